@@ -1,0 +1,1 @@
+"""Files and named data sets -> arrays, labels, splits and costs."""

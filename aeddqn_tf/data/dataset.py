@@ -1,0 +1,47 @@
+"""What every reader returns, and all that later stages know about the data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Column:
+    """A table's column: numbers, or the categories (stripped, in lower case) that training rows showed."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Rows of one split.
+
+    For a table, `x` is float32 `[rows, columns]`: NaN is a blank, a category is its index, and a
+    category that training never saw is -1. For images, `x` is uint8 `[rows, height, width, channels]`,
+    or a vector of file paths.
+    """
+
+    x: np.ndarray
+    y: np.ndarray  # Index into the classes; -1 where the input has no labels.
+    ids: np.ndarray  # Text that finds the row again: its identifier, row number or file name.
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray | slice) -> "Samples":
+        return Samples(self.x[rows], self.y[rows], self.ids[rows])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled samples, split. A table has `columns`; images have an `image_shape`."""
+
+    name: str
+    classes: tuple[str, ...]
+    train: Samples
+    validation: Samples
+    test: Samples
+    columns: tuple[Column, ...] = ()
+    image_shape: tuple[int, ...] = ()  # The height, width and channels that every image is brought to.
+    id_column: str | None = None
