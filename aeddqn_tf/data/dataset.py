@@ -45,3 +45,5 @@ class Dataset:
     columns: tuple[Column, ...] = ()
     image_shape: tuple[int, ...] = ()  # The height, width and channels that every image is brought to.
     id_column: str | None = None
+    label: str | None = None  # The name of a table's label column.
+    left_out: tuple[str, ...] = ()  # A table's columns that are neither a feature nor the label.
