@@ -43,13 +43,15 @@ def read_folder(folder: Path, *, labelled: bool) -> Source:
     if labelled:
         classes = sum(child.is_dir() for child in _visible(folder))
         check_limit(folder, classes, MAX_CLASSES, "class folders", "Merge or remove some.")
-    paths, others = [], []
-    for path in _files(folder):
-        (paths if is_image(path) else others).append(path)
+    files = _files(folder)
+    paths = [path for path in files if is_image(path)]
     if not paths:
-        raise InputError(f"{folder} holds no images. Give a folder of images, or the path of a file.")
-    if others:
-        log.warning("Left out files that are not images: %s", listing(p.relative_to(folder) for p in others))
+        raise InputError(
+            f"{folder} holds no images. Give a folder of images, or the path of a table or .npz file. "
+            "A folder of IDX files goes in --data-dir."
+        )
+    if others := [path.relative_to(folder) for path in files if not is_image(path)]:
+        log.warning("Left out files that are not images: %s", listing(others))
     names = [path.relative_to(folder).as_posix() for path in paths]
     if labelled and (loose := [name for name in names if "/" not in name]):
         raise InputError(

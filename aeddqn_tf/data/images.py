@@ -1,6 +1,7 @@
 """Image files and arrays -> pixels."""
 
 import hashlib
+import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from tqdm import tqdm
 from aeddqn_tf.data.limits import MAX_PIXELS, MAX_SIDE, check_limit
 from aeddqn_tf.data.messages import reading
 from aeddqn_tf.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def read_image(path: str | Path) -> np.ndarray:
@@ -47,6 +50,8 @@ def as_images(x: np.ndarray, where: str) -> np.ndarray:
     if x.dtype == np.uint8:
         return x
     if x.dtype == np.uint16:
+        if 0 < x.max() <= 255:
+            log.warning("%s is 16-bit with no pixel above 255, so it reads as black. Try uint8.", where)
         return (x >> 8).astype(np.uint8)
     if not (x.min() >= 0 and x.max() <= 255):
         raise InputError(

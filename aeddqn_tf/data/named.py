@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from aeddqn_tf.data.catalogue import read_catalogued
 from aeddqn_tf.data.messages import reading
 from aeddqn_tf.data.source import Source, row_numbers
 from aeddqn_tf.errors import InputError
 
+BUILT_IN = ("digits", "mnist", "fashion_mnist")
 DEBIAN_FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 IDX_FILES = {
     "train": ("train-images-idx3-ubyte", "train-labels-idx1-ubyte"),
@@ -34,14 +36,25 @@ def read_named(name: str, data_dir: Path | None) -> dict[str, Source]:
         if data_dir:
             raise InputError("--data-dir does not apply to digits, which is built in. Leave it out.")
         return {"train": _digits()}
+    if data_dir and not data_dir.is_dir():
+        raise InputError(f"--data-dir {data_dir} is not a folder. Check the path.")
+    fix = (
+        f"Copy the folder ~/tensorflow_datasets/{name} from a computer that has downloaded it into DIR and "
+        "give --data-dir DIR, or give --dataset a folder that holds one folder of images per class."
+    )
     if name in IDX_CLASSES:
+        files = ", ".join(f"{file}.gz" for pair in IDX_FILES.values() for file in pair)
+        package = ", or install Debian's package dataset-fashion-mnist" if name == "fashion_mnist" else ""
+        fix = f"Put the publisher's files {files} in a folder DIR and give --data-dir DIR{package}."
         folders = [data_dir / name, data_dir / name.replace("_", "-"), data_dir] if data_dir else []
         if name == "fashion_mnist" and not data_dir:
             folders = [DEBIAN_FASHION_MNIST]
         for folder in folders:
             if any(folder.glob("*-ubyte*")):
                 return {split: _idx_split(name, split, folder) for split in IDX_FILES}
-    raise InputError(f"{name} was not found.")
+    if data_dir and not (data_dir / name.partition(":")[0]).is_dir():
+        raise InputError(f"{data_dir} does not hold {name}. {fix}")
+    return read_catalogued(name, data_dir, fix)
 
 
 def _digits() -> Source:

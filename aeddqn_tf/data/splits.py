@@ -1,9 +1,21 @@
 """Seeded, stratified splits that keep related rows on one side."""
 
+import logging
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
+from aeddqn_tf.data.cells import is_blank
+from aeddqn_tf.data.dataset import Samples
+from aeddqn_tf.data.limits import MAX_VALIDATION_ROWS
+
+log = logging.getLogger(__name__)
+
 HELD_OUT_SHARE = 0.2
+NATURAL_REPEATS = 20  # With this many copies of the average row, identical rows are separate cases.
 
 
 def hold_out(y: np.ndarray, groups: np.ndarray, seed: int, limit: int | None = None) -> np.ndarray:
@@ -16,15 +28,22 @@ def hold_out(y: np.ndarray, groups: np.ndarray, seed: int, limit: int | None = N
     rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))
     strata = np.full(len(sizes), rarity.max())
     np.minimum.at(strata, groups, rarity[y])
-    totals = np.bincount(strata, sizes)
-    quotas = np.diff(np.round(np.cumsum(totals) * target / len(y)), prepend=0)
 
-    # Each stratum's groups queue in random order. Huge ones, which would swamp the held-out rows, go last.
+    # A huge group would swamp the held-out rows. It stays in training, and others make up for it.
+    large = sizes > target / 4
+    huge = large & (sizes > 5 * np.quantile(sizes, 0.5, method="lower"))
+    weights = np.where(huge, 0, sizes)
+    available = np.bincount(strata, weights, len(rarity))
+    totals = available + np.bincount(rarity[y], huge[groups], len(rarity))
+    quotas = np.diff(np.round(np.cumsum(totals) * target / len(y)), prepend=0)
+    quotas = np.minimum(quotas, available / 2)
+
+    # Each stratum's groups queue in random order, the large ones last, until its quota is met.
     chance = np.random.default_rng(seed).permutation(len(sizes))
-    queue = np.lexsort((chance, np.where(sizes > target / 4, sizes, 0), strata))
-    ahead = np.cumsum(sizes[queue]) - sizes[queue] - (np.cumsum(totals) - totals)[strata[queue]]
+    queue = np.lexsort((chance, sizes * large, strata))
+    ahead = np.cumsum(weights[queue]) - weights[queue] - (np.cumsum(available) - available)[strata[queue]]
     held = np.zeros(len(sizes), bool)
-    held[queue] = ahead + sizes[queue] / 2 <= quotas[strata[queue]]
+    held[queue] = ~huge[queue] & (ahead + sizes[queue] / 2 <= quotas[strata[queue]])
 
     for lost in np.setdiff1d(y, y[~held[groups]]):
         held[groups[np.argmax(y == lost)]] = False
@@ -42,3 +61,52 @@ def link(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     a, b, rows = pd.factorize(first)[0], pd.factorize(second)[0], len(first)
     edges = coo_array((np.ones(rows), (a, rows + b)), shape=(2 * rows, 2 * rows))
     return connected_components(edges, directed=False)[1][a]
+
+
+def complete_splits(
+    splits: dict[str, Samples], groups: np.ndarray, seed: int, needed: Sequence[str]
+) -> dict[str, Samples]:
+    """Take each needed split that is missing from the training rows, whose groups are `groups`."""
+    splits = dict(splits)
+    for split in needed:
+        if split not in splits:
+            train = splits["train"]
+            held = hold_out(train.y, groups, seed, MAX_VALIDATION_ROWS if split == "validation" else None)
+            splits[split], splits["train"], groups = train.take(held), train.take(~held), groups[~held]
+    return splits
+
+
+def row_keys(x: np.ndarray) -> np.ndarray:
+    """A number for each row of a table, equal for identical rows."""
+    # Adding zero turns -0.0 into 0.0, and no cell is infinite.
+    cells = pd.DataFrame(np.where(np.isnan(x), np.inf, x + 0))
+    return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+
+
+def repeat_groups(x: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Group identical rows, unless so few rows are distinct, or even possible, that repeats are natural."""
+    possible = math.prod(len(np.unique(column)) for column in x.T) if x.ndim == 2 else math.inf
+    natural = min(possible, NATURAL_REPEATS * len(np.unique(keys))) <= len(keys)
+    return np.arange(len(keys)) if natural else keys
+
+
+def id_groups(ids: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each split's identifiers as keys. A row without one is related to no other."""
+    return {
+        split: np.array(
+            [f" {split} {row}" if is_blank(id_) else id_.casefold() for row, id_ in enumerate(part)]
+        )
+        for split, part in ids.items()
+    }
+
+
+def report_overlap(keys: dict[str, np.ndarray], shared: str) -> None:
+    for first, second in combinations(keys, 2):
+        if count := pd.Series(keys[second]).isin(keys[first]).sum():
+            log.warning(
+                "The %s data has %d %s in the %s data, which may flatter the results.",
+                second,
+                count,
+                shared,
+                first,
+            )

@@ -1,0 +1,118 @@
+"""A name, a path or an array -> the reader for its kind."""
+
+import logging
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aeddqn_tf.data.cells import is_blank, texts
+from aeddqn_tf.data.folders import is_image, read_folder, split_folders
+from aeddqn_tf.data.images import as_images
+from aeddqn_tf.data.messages import listing, reading
+from aeddqn_tf.data.named import BUILT_IN, read_named
+from aeddqn_tf.data.roles import likely_labels
+from aeddqn_tf.data.source import Source, row_numbers
+from aeddqn_tf.data.tables import as_table, find_columns, read_table
+from aeddqn_tf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def set_name(dataset: str) -> str | None:
+    """The name of the set that `dataset` stands for, or None if it is a path."""
+    name, path = dataset.lower().replace("-", "_"), Path(dataset).expanduser()
+    if name in BUILT_IN:
+        return name
+    on_disk = path.exists() or (len(path.parts) > 1 and path.parent.exists())
+    return name if not on_disk and re.fullmatch(r"[a-z]\w*(/\w+)?(:[\d.]+)?", name) else None
+
+
+def read_splits(dataset: str, data_dir: Path | None) -> dict[str, Source]:
+    """The splits that a named set or a path comes with. A single file is all training data."""
+    if name := set_name(dataset):
+        return read_named(name, data_dir)
+    if data_dir:
+        raise InputError(f"--data-dir applies to named data sets, and {dataset} is a path. Leave it out.")
+    path = Path(dataset).expanduser()
+    paths = split_folders(path) if path.is_dir() else {"train": path}
+    return {split: read_path(path, labelled=True) for split, path in paths.items()}
+
+
+def read_split(path: Path, split: str) -> Source:
+    """A file or folder given as one split. Of a folder that has that split, only that part."""
+    parts = split_folders(path) if path.is_dir() else {"train": path}
+    if split not in parts and parts.keys() != {"train"}:
+        raise InputError(f"{path} has no {split}/ folder. Give the one of its folders to use.")
+    return read_path(parts.get(split) or parts["train"], labelled=True)
+
+
+def read_path(path: Path, *, labelled: bool) -> Source:
+    """A table, an .npz file, an image or a folder of images. A table's labels stay among its columns."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.is_dir():
+        with reading(path, "a folder", "Check its permissions and links."):
+            return read_folder(path, labelled=labelled)
+    if path.suffix.lower() == ".npz":
+        return _read_npz(path, labelled)
+    if is_image(path):
+        if labelled:
+            raise InputError(f"{path} is one image, without a label. Give a folder of class folders.")
+        return Source(str(path), np.array([str(path)]), np.array([path.name]))
+    table = read_table(path)
+    return Source(str(path), table, row_numbers(len(table)))
+
+
+def from_array(x: object, where: str) -> Source:
+    """A frame or a 2-D array is a table, and a larger array holds images."""
+    x = x if isinstance(x, pd.DataFrame) else np.asarray(x)
+    if x.ndim < 2:
+        raise InputError(
+            f"{where} has shape {x.shape}. Give a table, [rows, columns], or an array of images."
+        )
+    return Source(where, as_table(x, where) if x.ndim == 2 else as_images(x, where), row_numbers(len(x)))
+
+
+def with_ids(source: Source, id_column: str) -> Source:
+    (name,) = find_columns(source.x, [id_column], source.where)
+    return replace(source, ids=texts(source.x[name]).astype(str))
+
+
+def with_labels(source: Source, label: str | None) -> Source:
+    """The rows that have a label. A table that has brought none takes them from its column `label`."""
+    if source.labels is None:
+        if label is None:
+            raise InputError(
+                f"Name the column of {source.where} that holds the class, with --label. "
+                f"Likely columns: {listing(likely_labels(source.x), 5)}."
+            )
+        (name,) = find_columns(source.x, [label], source.where)
+        source = replace(source, labels=texts(source.x[name]))
+    elif source.x.ndim == 1:  # A class folder may be called "NA".
+        return source
+    blank = np.array([is_blank(text) for text in source.labelled])
+    if blank.all():
+        raise InputError(f"No row of {source.where} has a label. Fill in the labels, or check --label.")
+    if not blank.any():
+        return source
+    log.warning("%s: left out %d of %d rows, which have no label.", source.where, blank.sum(), len(blank))
+    return source.take(~blank)
+
+
+def _read_npz(path: Path, labelled: bool) -> Source:
+    keys = ["x", "y"] if labelled else ["x"]
+    fix = "Save arrays of numbers or text, not of Python objects, with numpy.savez(path, x=x, y=y)."
+    with reading(path, "an .npz file", fix), path.open("rb") as stream:
+        file = np.lib.npyio.NpzFile(stream, allow_pickle=False)
+        if not set(keys) <= set(file.files):
+            raise InputError(f"{path} holds {listing(file.files)}, and needs {listing(keys)}. {fix}")
+        x, *y = (file[key] for key in keys)
+    source = from_array(x, str(path))
+    if not labelled:
+        return source
+    if y[0].shape not in ((len(x),), (len(x), 1)):
+        raise InputError(f"{path} has y of shape {y[0].shape}. Give one label per row of x: ({len(x)},).")
+    return replace(source, labels=texts(y[0].ravel().astype(object)))
