@@ -1,0 +1,28 @@
+import csv
+import io
+
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from aeddqn_tf.data.output import write_csv
+
+
+def written(frame, **options):
+    file = io.StringIO()
+    write_csv(frame, file, **options)
+    return file.getvalue()
+
+
+def test_formulas_are_defused_and_numbers_stay():
+    frame = pd.DataFrame({"=a": ["=1+1", "-1", "@x", "a;+b", None], "n": [-1.5, 0, 1, 2, 3]})
+    assert written(frame) == "'=a,n\n'=1+1,-1.5\n-1,0.0\n'@x,1.0\na;'+b,2.0\n,3.0\n"
+    assert written(frame.head(1), header=False) == "'=1+1,-1.5\n"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text('=+-@a \t\r\n,;"', max_size=6))
+def test_no_text_starts_a_formula_or_a_row(text):
+    rows = list(csv.reader(io.StringIO(written(pd.DataFrame({text: [text], "other": [1]})), newline="")))
+    assert len(rows) == 2
+    assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in rows for cell in row)

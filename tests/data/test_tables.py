@@ -1,0 +1,249 @@
+import logging
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from aeddqn_tf.data.columns import parse_value
+from aeddqn_tf.data.dataset import Column
+from aeddqn_tf.data.inputs import arrays_to_inputs, read_inputs, read_labelled
+from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
+from aeddqn_tf.errors import InputError
+
+FRAME = pd.DataFrame(
+    {
+        "age": np.arange(40) * 7 % 43 + 20,
+        "dose": np.where(np.arange(40) == 3, np.nan, np.arange(40) / 8),
+        "smoker": ["yes", "no"] * 20,
+        "colour": ["red", "None", "red", "blue", "red"] * 8,
+        "outcome": ["ill", "well", "well", "well"] * 10,
+    }
+)
+CLEAN = FRAME.to_csv(index=False)
+COLUMNS = (Column("dose"), Column("smoker", ("no", "yes")), Column("colour", ("red", "blue")))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(table, name="cases.csv"):
+        text = table if isinstance(table, str) else table.to_csv(index=False)
+        (tmp_path / name).write_bytes(text.encode())
+        return tmp_path / name
+
+    return write
+
+
+def load(path, **options):
+    return load_dataset(str(path), **{"label": "outcome"} | options)
+
+
+def contents(data):
+    parts = [(s.x.tobytes(), s.y.tolist(), s.ids.tolist()) for s in (data.train, data.validation, data.test)]
+    return data.classes, data.columns, parts
+
+
+def test_a_clean_table(write, caplog):
+    caplog.set_level(logging.INFO)
+    data = load(write(CLEAN))
+    assert (data.name, data.label, data.classes) == ("cases", "outcome", ("ill", "well"))
+    assert data.columns[:3] == (Column("age"), Column("dose"), Column("smoker", ("no", "yes")))
+    assert data.columns[3].categories[0] == "red"
+    assert set(data.columns[3].categories) == {"red", "blue", "none"}
+    assert [len(part) for part in (data.train, data.validation, data.test)] == [26, 6, 8]
+    for part in (data.train, data.validation, data.test):
+        rows = FRAME.iloc[part.ids.astype(int) - 1]
+        np.testing.assert_array_equal(part.x[:, :3], np.c_[rows.age, rows.dose, rows.smoker == "yes"])
+        assert [data.columns[3].categories[int(c)] for c in part.x[:, 3]] == list(rows.colour.str.lower())
+        assert [data.classes[c] for c in part.y] == list(rows.outcome)
+    assert "Numbers: age, dose" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FRAME.to_csv(index=False, sep=";", decimal=","),
+        FRAME.to_csv(index=False, decimal=","),
+        FRAME.to_csv(index=False, sep="\t", na_rep="?"),
+        FRAME.to_csv(na_rep="NA"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Cases, by visit\nExported:,today,,,\n\n" + CLEAN,
+        CLEAN.replace("\n", "\n,,,,\n\n"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("well", "WELL", 3).replace("red", "Red", 2).replace("yes", "TRUE", 5),
+        CLEAN + "50,1,no,red,\n",
+    ],
+    ids=range(11),
+)
+def test_a_table_as_people_save_it_equals_the_clean_one(write, text):
+    assert contents(load(write(text, "saved.csv"))) == contents(load(write(CLEAN)))
+
+
+def test_excel_and_parquet_equal_csv(write, tmp_path):
+    typed = FRAME.assign(smoker=FRAME.smoker == "yes", seen=pd.date_range("2024-01-01", periods=40))
+    typed.to_excel(tmp_path / "cases.xlsx", index=False, startrow=2)
+    typed.astype({"colour": "category", "age": "Int64"}).to_parquet(tmp_path / "cases.parquet")
+    for name in ("cases.xlsx", "cases.parquet"):
+        assert contents(load(tmp_path / name)) == contents(load(write(CLEAN)))
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%d", "%d.%m.%y", "%m/%d/%Y %H:%M", "%d %b %Y", "%A, %B %d, %Y", "%Y%m%d", "%b-%y"]
+)
+def test_dates_free_text_and_constants_are_left_out(write, caplog, spelling):
+    dates = pd.to_datetime(["2024-01-15", "2023-11-02"] * 20).strftime(spelling)
+    extra = FRAME.assign(seen=dates, note=[f"note {n}" for n in range(40)], site=1, nothing="?")
+    assert load(write(extra), ignore=["AGE"]).left_out == ("age", "seen", "note", "site", "nothing")
+    assert "'seen': it holds dates" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CLEAN, {"label": None}, "Likely columns: 'outcome'"),
+        (CLEAN, {"label": "result"}, "no column 'result'"),
+        (CLEAN, {"ignore": ["outcome"]}, "is the label"),
+        (CLEAN, {"data_dir": "."}, "--data-dir applies to named"),
+        (CLEAN.replace(",0.5,", ",high,"), {}, "row 6, column 'dose': 'high' is not a number"),
+        (CLEAN.replace(",0.5,", ",inf,"), {}, "row 6, column 'dose': 'inf' is infinite"),
+        (CLEAN.replace(",0.5,", ",1e39,"), {}, "too large"),
+        (CLEAN.replace(",0.5,", ',"1,500",'), {}, "Write 1.500 or 1500"),
+        (CLEAN.replace(",0.5,", ",0,5,"), {}, "row 6 has more cells"),
+        (CLEAN.replace(",0.5,", ',"0.5,'), {}, "row 6: .* quote"),
+        (CLEAN.replace("ill", "Well"), {}, "only one class, 'well'"),
+        (CLEAN.replace("dose", "age"), {}, "several columns named 'age'"),
+        (FRAME.assign(age=FRAME.age.astype(str) + " kg"), {}, "numbers with a unit"),
+        (FRAME[["outcome"]], {}, "no column that can be a feature"),
+        (FRAME.head(2), {}, "too few"),
+        ("", {}, "holds no data"),
+        (pd.DataFrame({"a": range(1001), "outcome": range(1001)}), {}, "1,001 classes"),
+        (pd.DataFrame(np.eye(2, 10_001)).assign(outcome=[0, 1]), {}, "10,001 feature columns"),
+    ],
+    ids=range(18),
+)
+def test_refusals_name_the_cause(write, text, options, message):
+    with pytest.raises(InputError, match=message):
+        load(write(text), **options)
+
+
+def test_another_encoding_is_refused_with_the_fix(tmp_path):
+    (tmp_path / "cases.csv").write_text(CLEAN.replace("red", "grün"), "cp1252")
+    with pytest.raises(InputError, match="Save it as CSV in UTF-8"):
+        load(tmp_path / "cases.csv")
+
+
+def test_numeric_labels_sort_by_value_and_a_class_of_one_row_is_trained_on(write, caplog):
+    data = load(write(FRAME.assign(outcome=["10", "2.0", "-1", "2"] * 9 + ["2", "2", "10", "3"])))
+    assert data.classes == ("-1", "2", "3", "10")
+    assert 2 in data.train.y
+    assert "no sample of class '3'" in caplog.text
+
+
+def test_rows_of_one_id_and_identical_rows_stay_together(write):
+    table = pd.concat([FRAME.assign(who=np.arange(40) // 2), FRAME.assign(who=100 + np.arange(40))])
+    data = load(write(table), id_column="who")
+    parts = (data.train, data.validation, data.test)
+    assert sum(len(set(part.ids)) for part in parts) == 60
+    assert sum(len(set(part.x[:, 0])) for part in parts) == 40
+
+
+def test_given_splits_are_kept_and_checked(write, caplog, tmp_path):
+    train = write(FRAME.assign(row=range(40)), "train.csv")
+    data = load(train, test=write(FRAME.assign(row=range(40)).head(5).iloc[:, ::-1]))
+    assert (data.name, len(data.test), len(data.train)) == (tmp_path.name, 5, 32)
+    assert "5 rows that are identical" in caplog.text
+    assert "'row' looks like an identifier" in caplog.text
+    with pytest.raises(InputError, match="never saw: 'dead'"):
+        load(train, test=write(CLEAN.replace("ill", "dead")))
+
+
+def test_categories_come_from_training_rows_and_are_capped(write):
+    colours = [f"c{n}" for n in range(40) for _ in range(50 - n)]
+    table = pd.DataFrame({"colour": colours, "outcome": np.arange(len(colours)) % 2})
+    other = write("colour,outcome\nc0,0\nc39,1\nnew,0\n", "other.csv")
+    data = load(write(table), validation=other, test=other)
+    assert data.columns[0].categories == tuple(f"c{n}" for n in range(32))
+    assert data.test.x[:, 0].tolist() == [0, -1, -1]
+
+
+def test_inputs_are_matched_by_name(write):
+    path = write("extra,Colour,smoker,dose,who\nx,Blue,Y,1.5,ann\n\n,green,0,?,bo\n")
+    inputs = read_inputs(path, columns=COLUMNS, image_shape=(), id_column="who")
+    np.testing.assert_array_equal(inputs.x, [[1.5, 1, 1], [np.nan, 0, -1]])
+    assert (inputs.ids.tolist(), inputs.y.tolist()) == (["ann", "bo"], [-1, -1])
+    assert read_inputs(path, columns=COLUMNS, image_shape=(), id_column="absent").ids.tolist() == ["1", "2"]
+    with pytest.raises(InputError, match="no column 'age'"):
+        read_inputs(path, columns=[Column("age")], image_shape=(), id_column=None)
+    with pytest.raises(InputError, match="the model takes images"):
+        read_inputs(path, columns=(), image_shape=(8, 8, 1), id_column=None)
+
+
+def test_a_labelled_table_is_read_whole_with_its_by_column(write):
+    path = write("dose,site,outcome\n1,north,WELL\n2,east,\n3,south,ill\n")
+    model = {"classes": ("ill", "well"), "columns": COLUMNS[:1], "image_shape": (), "id_column": None}
+    samples, sites = read_labelled(str(path), **model, label="outcome", data_dir=None, by="site", seed=0)
+    assert (samples.x.tolist(), samples.y.tolist()) == ([[1], [3]], [1, 0])
+    assert (samples.ids.tolist(), sites.tolist()) == (["1", "3"], ["north", "south"])
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "number"),
+    [
+        *[(0, text, 1234.5) for text in ("1234,5", "1,234.5", "1.234,5", "1 234,5", " $1234.50 ")],
+        *[(column, blank, np.nan) for column in (0, 2) for blank in (None, "NA", " ? ", np.nan)],
+        *[(0, True, 1), (1, True, 1), (1, 0.0, 0), (1, "N", 0), (2, " BLUE", 1), (2, "None", -1)],
+    ],
+)
+def test_typed_values(column, value, number):
+    np.testing.assert_equal(parse_value(COLUMNS[column], value), number)
+
+
+@pytest.mark.parametrize("value", ["high", "1,234", "1_0", np.inf, 1e39])
+def test_typed_values_that_are_no_number(value):
+    with pytest.raises(InputError, match=r"^dose: "):
+        parse_value(COLUMNS[0], value)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.floats(width=32, allow_infinity=False))
+def test_a_number_is_the_same_typed_as_text_or_in_an_array(value):
+    frames = [pd.DataFrame({"dose": [cell]}) for cell in (value, repr(value))]
+    results = [arrays_to_inputs(frame, COLUMNS[:1], ())[0, 0] for frame in frames]
+    np.testing.assert_array_equal([*results, parse_value(COLUMNS[0], value)], [value] * 3)
+
+
+def test_a_frame_in_memory_follows_the_rules_of_files_but_keeps_every_number():
+    frame = FRAME.drop(columns="outcome").assign(site=1, note=[f"note {n}" for n in range(40)])
+    data = dataset_from_arrays(frame, np.arange(40) % 2, seed=0, groups=np.arange(40) // 4)
+    assert [column.name for column in data.columns] == ["age", "dose", "smoker", "colour", "site"]
+    assert (data.classes, data.left_out, len(data.test)) == (("0", "1"), ("note",), 0)
+    rows = data.validation.ids.astype(int) - 1
+    assert (len(rows), len(set(rows // 4))) == (8, 2)
+    np.testing.assert_array_equal(
+        arrays_to_inputs(frame.iloc[rows, ::-1], data.columns, ()), data.validation.x
+    )
+
+
+def test_tiny_arrays_validate_on_their_training_rows():
+    data = dataset_from_arrays(np.ones((2, 1)), np.array([0, 1]), seed=0)
+    assert data.columns == (Column("x0"),)
+    assert data.train.y.tolist() == data.validation.y.tolist() == [0, 1]
+
+
+def test_arrays_are_matched_by_position():
+    assert arrays_to_inputs([[2.5, "yes", "blue"]], COLUMNS, ()).tolist() == [[2.5, 1, 1]]
+    with pytest.raises(InputError, match="2 columns, and the model takes 3"):
+        arrays_to_inputs(np.ones((1, 2)), COLUMNS, ())
+
+
+def test_reading_a_table_imports_no_heavy_library(write):
+    code = (
+        "import sys; from aeddqn_tf.data import costs, inputs, loading;"
+        "loading.load_dataset(sys.argv[1], label='outcome');"
+        "print({'tensorflow', 'tensorflow_datasets', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, write(CLEAN)], text=True) == "set()\n"
