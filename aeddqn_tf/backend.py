@@ -1,0 +1,47 @@
+"""Import TensorFlow and tf-agents quietly, and leave the caller's Keras as it was."""
+
+import contextlib
+import functools
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from unittest import mock
+
+
+@contextlib.contextmanager
+def silence() -> Iterator[None]:
+    """Discard standard error, at the descriptor: TensorFlow's C++ start-up notes obey no log level."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with open(os.devnull, "w") as sink, contextlib.redirect_stderr(sink), warnings.catch_warnings():  # noqa: PTH123
+        warnings.simplefilter("ignore")
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+@functools.cache
+def import_tensorflow() -> None:
+    level = {"TF_CPP_MIN_LOG_LEVEL": os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")}
+    with mock.patch.dict(os.environ, level), silence():
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+
+
+@functools.cache
+def import_tf_agents() -> None:
+    """tf-agents needs Keras 2 as `tf.keras`, but only while it is imported."""
+    import_tensorflow()
+    with silence():
+        import tensorflow as tf
+        import tf_keras
+
+        tf.keras.Model  # noqa: B018 - Settle the lazy module first, so that it is the user's that is restored.
+        with mock.patch.dict(os.environ, TF_USE_LEGACY_KERAS="1"), mock.patch.object(tf, "keras", tf_keras):
+            importlib.import_module("tf_agents")

@@ -1,0 +1,81 @@
+"""What a long stage leaves behind as it goes: progress bars, TensorBoard logs and checkpoints."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from tqdm.auto import tqdm
+
+from aeddqn_tf.errors import InputError
+
+CHECKPOINT_SECONDS = 20
+
+
+class Monitor:
+    """Without a folder it writes nothing, and without `progress` it shows nothing."""
+
+    def __init__(self, folder: Path | None = None, progress: bool = False) -> None:
+        self.folder = folder
+        self.progress = progress
+        self.seconds: dict[str, float] = {}
+        self._writer = tf.summary.create_file_writer(str(folder / "logs")) if folder else None
+
+    @contextlib.contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def bar(self, name: str, total: int, done: int = 0) -> tqdm:
+        layout = "{desc:<10} {percentage:3.0f}%|{bar:30}| {elapsed}, {remaining} left"
+        return tqdm(
+            desc=name, total=total, initial=done, disable=not self.progress, bar_format=layout, mininterval=1
+        )
+
+    def rounds(self, name: str, total: int, variables: Sequence[tf.Variable]) -> Iterator[int]:
+        """Yield the rounds still to do, starting from the last checkpoint of `variables` and saving new ones."""
+        path = self.folder / f"{name}.npz" if self.folder else None
+        done = _restore(path, variables) if path and path.exists() else 0
+        saved = time.monotonic()
+        with self.bar(name, total, done) as bar:
+            for index in range(done, total):
+                yield index
+                bar.update()
+                if path and (index + 1 == total or time.monotonic() - saved > CHECKPOINT_SECONDS):
+                    _save(path, variables, index + 1)
+                    saved = time.monotonic()
+
+    def scalars(self, group: str, step: int, values: Mapping[str, float]) -> None:
+        """Log figures. One that is not finite stops the run, before it can reach a checkpoint or an export."""
+        for name, value in values.items():
+            if not np.isfinite(value):
+                raise InputError(f"Training diverged: {group}/{name} is {value}. Lower {group}.learning_rate.")
+            self._write(tf.summary.scalar, f"{group}/{name}", value, step)
+
+    def image(self, name: str, step: int, image: np.ndarray) -> None:
+        self._write(tf.summary.image, name, image[None], step)
+
+    def text(self, name: str, text: str) -> None:
+        self._write(tf.summary.text, name, text, 0)
+
+    def _write(self, summary: tf.types.experimental.Callable, name: str, data: object, step: int) -> None:
+        if self._writer:
+            with self._writer.as_default():
+                summary(name, data, step=step)
+            self._writer.flush()
+
+
+def _save(path: Path, variables: Sequence[tf.Variable], done: int) -> None:
+    partial = path.with_suffix(".partial.npz")
+    np.savez(partial, *[variable.numpy() for variable in variables], done=done)
+    partial.replace(path)
+
+
+def _restore(path: Path, variables: Sequence[tf.Variable]) -> int:
+    with np.load(path) as stored:
+        for index, variable in enumerate(variables):
+            variable.assign(stored[f"arr_{index}"])
+        return int(stored["done"])

@@ -1,0 +1,40 @@
+"""The optimiser and number format that both networks train with."""
+
+import functools
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+
+@functools.cache
+def training_dtype() -> str:
+    """The Keras dtype policy to train in: bfloat16 only where the processor computes in it."""
+    info = Path("/proc/cpuinfo")
+    return "mixed_bfloat16" if info.exists() and "avx512_bf16" in info.read_text() else "float32"
+
+
+class Muon(keras.optimizers.Muon):
+    """Keras's Muon, extended to convolutions. Layers named `*_adam` stay with AdamW."""
+
+    def _should_use_adamw(self, variable: keras.Variable) -> bool:
+        return len(variable.shape) < 2 or "_adam" in variable.path
+
+    def lr_adjust(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(super().lr_adjust(tf.reshape(x, [-1, x.shape[-1]])), x.shape)
+
+    def zeropower_via_newtonschulz5(self, x: tf.Tensor, steps: int) -> tf.Tensor:
+        dtype = keras.DTypePolicy(training_dtype()).compute_dtype
+        matrix = tf.cast(tf.reshape(x, [-1, x.shape[-1]]), dtype)
+        return tf.reshape(tf.cast(super().zeropower_via_newtonschulz5(matrix, steps), x.dtype), x.shape)
+
+
+def make_optimizer(learning_rate: float, steps: int, weight_decay: float) -> keras.optimizers.Optimizer:
+    """A short warm-up, then a cosine decay to zero over `steps`."""
+    warmup = max(1, steps // 20)
+    schedule = keras.optimizers.schedules.CosineDecay(
+        learning_rate / 20, max(1, steps - warmup), warmup_target=learning_rate, warmup_steps=warmup
+    )
+    return Muon(
+        schedule, weight_decay=weight_decay, adam_weight_decay=None, momentum=0.9, ns_steps=3, adam_beta_2=0.99
+    )
