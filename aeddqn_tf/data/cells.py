@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,11 @@ def texts(cells: pd.Series | np.ndarray) -> np.ndarray:
     return np.array(distinct, object)[places]
 
 
+def fold(name: str) -> str:
+    """What the spellings of a name share, whatever their case, spacing, Unicode form or full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
 def is_blank(text: str) -> bool:
     return text.lower() in BLANKS
 
@@ -69,7 +75,7 @@ def to_number(text: str, decimal_comma: bool = False) -> float:
         raise ValueError(f"{text!r} is not a number. Write a number, or leave it blank.")
     if not abs(number) <= _LARGEST:
         raise ValueError(f"{text!r} is infinite or too large. Write a number within ±3.4e38, or a blank.")
-    if ("." if decimal_comma else ",") in text and _is_ambiguous(text):
+    if ("." if decimal_comma else ",") in text and is_ambiguous(text):
         whole, decimal = re.sub("[.,]", "", text), re.sub("[.,]", "," if decimal_comma else ".", text)
         raise ValueError(f"{text!r} may have a decimal or a thousands mark. Write {decimal} or {whole}.")
     return number
@@ -82,11 +88,17 @@ def has_decimal_commas(table: pd.DataFrame) -> bool:
     marks = {
         match[1]
         for cell in cells
-        if (match := re.fullmatch(r"[+-]?\d*([.,])\d+", cell.translate(_DECORATION).strip()))
-        and not _is_ambiguous(cell)
+        if (
+            match := re.fullmatch(
+                r"[+-]?(?:\d+(?:[.,\s]\d{3})*)?([.,])\d+", cell.translate(_DECORATION).strip()
+            )
+        )
+        and cell.count(match[1]) == 1
+        and not is_ambiguous(cell)
     }
     return marks == {","}
 
 
-def _is_ambiguous(text: str) -> bool:
+def is_ambiguous(text: str) -> bool:
+    """Whether the one mark in a number could as well separate thousands as decimals."""
     return bool(_THOUSANDS_OR_DECIMALS.fullmatch(text.translate(_DECORATION).strip()))

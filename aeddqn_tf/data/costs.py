@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aeddqn_tf.data.cells import has_decimal_commas, is_blank, spelled_number, texts, to_number, to_text
+from aeddqn_tf.data.cells import fold, has_decimal_commas, is_blank, spelled_number, texts, to_number, to_text
 from aeddqn_tf.data.labels import class_indices
 from aeddqn_tf.data.messages import listing
 from aeddqn_tf.data.tables import as_table, find_columns, match_names, read_table
@@ -55,10 +55,10 @@ def read_costs(
     for name, (_, _, group, cost) in rows.items():
         amounts = set() if is_blank(cost) else {_amount(cost, f"{where}, group_cost of {name!r}", comma)}
         if not is_blank(group):
-            shared.setdefault(group.casefold(), set()).update(amounts)
+            shared.setdefault(fold(group), set()).update(amounts)
         elif any(amounts):
             raise InputError(f"{where} gives {name!r} a group_cost but no group. Name its group.")
-    memberships = [rows[name][2].casefold() for name in features]
+    memberships = [fold(rows[name][2]) for name in features]
     groups = [group for group in dict.fromkeys(memberships) if group in shared]
     for group in groups:
         if len(shared[group]) != 1:
@@ -137,6 +137,8 @@ def _amount(text: str, subject: str, decimal_comma: bool) -> float:
 def _rows_by_feature(
     cells: np.ndarray, features: Sequence[str], left_out: Sequence[str], where: str
 ) -> dict[str, np.ndarray]:
+    if "" in cells[:, 0]:
+        raise InputError(f"{where} has a row that names no feature. Name it, or remove the row.")
     listed = dict(zip(cells[:, 0], cells, strict=True))
     if repeated := [name for name, count in Counter(cells[:, 0]).items() if count > 1]:
         raise InputError(f"{where} lists {listing(repeated)} more than once. Keep one row for each feature.")

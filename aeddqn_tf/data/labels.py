@@ -8,6 +8,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from aeddqn_tf.data.cells import fold
 from aeddqn_tf.data.limits import MAX_CLASSES, check_limit
 from aeddqn_tf.data.messages import listing
 from aeddqn_tf.errors import InputError
@@ -15,10 +16,10 @@ from aeddqn_tf.errors import InputError
 
 def label_key(label: str) -> tuple[bool, Decimal | str]:
     """What the spellings of one label share. It sorts numbers by value, then words."""
-    text = label.strip().casefold()
+    text = fold(label)
     if re.fullmatch(r"[+-]?\d+([.,]\d+)?", text):
         return False, Decimal(text.replace(",", "."))
-    return True, " ".join(text.split())
+    return True, text
 
 
 def find_classes(labels: Iterable[str], where: str) -> tuple[str, ...]:

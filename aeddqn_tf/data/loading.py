@@ -67,6 +67,7 @@ def load_dataset(
 
     classes = find_classes(sources["train"].labelled, f"Column {label!r} of {dataset}" if label else dataset)
     y = {split: class_indices(source.labelled, classes, source.where) for split, source in sources.items()}
+    log.info("Classes: %s", listing(classes))
     columns = [] if candidates is None else find_features(candidates, dataset)
     splits, keys, image_shape = _samples(sources, y, columns)
     if not named:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from aeddqn_tf.data.cells import distinct_texts, is_blank, spelled_number
+from aeddqn_tf.data.cells import distinct_texts, is_ambiguous, is_blank, spelled_number
 from aeddqn_tf.data.columns import NO_YES, YES_NO
 from aeddqn_tf.data.dataset import Column
 from aeddqn_tf.data.limits import MAX_CATEGORIES, MAX_FEATURES, check_limit
@@ -102,6 +102,9 @@ def _role(name: str, cells: pd.Series, where: str, keep_numbers: bool) -> Column
     words = filled - sum(counts[text] for text in numbers)
     measured = len(numbers) > max(_FEW_VALUES, len(counts) / 2)
     if measured or (words < filled / 2 and words <= max(2, filled / 20)):
+        pointed = [text for text in numbers if "." in text]
+        if 3 <= len(pointed) < len(numbers) and all(map(is_ambiguous, pointed)):
+            log.warning("Column %r: %s is read as a decimal. Remove any thousands marks.", name, pointed[0])
         _warn_of_identifier(name, np.array(list(numbers.values())), filled)
         return Column(name)
     units = {match[1] if (match := re.fullmatch(r"-?[\d.,]+\s*(%|[a-zµ°/]+)", t)) else None for t in counts}

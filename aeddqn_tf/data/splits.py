@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from aeddqn_tf.data.cells import is_blank
+from aeddqn_tf.data.cells import fold, is_blank
 from aeddqn_tf.data.dataset import Samples
 from aeddqn_tf.data.limits import MAX_VALIDATION_ROWS
 
@@ -93,9 +93,7 @@ def repeat_groups(x: np.ndarray, keys: np.ndarray) -> np.ndarray:
 def id_groups(ids: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Each split's identifiers as keys. A row without one is related to no other."""
     return {
-        split: np.array(
-            [f" {split} {row}" if is_blank(id_) else id_.casefold() for row, id_ in enumerate(part)]
-        )
+        split: np.array([f" {split} {row}" if is_blank(id_) else fold(id_) for row, id_ in enumerate(part)])
         for split, part in ids.items()
     }
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aeddqn_tf.data.cells import to_text
+from aeddqn_tf.data.cells import fold, to_text
 from aeddqn_tf.data.messages import listing, reading
 from aeddqn_tf.errors import InputError
 
@@ -74,7 +74,7 @@ def find_columns(table: pd.DataFrame, wanted: Sequence[str], where: str) -> list
 
 
 def _loosely(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name.strip().casefold())
+    return re.sub(r"[\s_-]+", " ", fold(name))
 
 
 def _excel_rows(path: Path) -> list[list[str]]:

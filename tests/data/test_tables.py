@@ -247,3 +247,16 @@ def test_reading_a_table_imports_no_heavy_library(write):
         "print({'tensorflow', 'tensorflow_datasets', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, write(CLEAN)], text=True) == "set()\n"
+
+
+def test_labels_differ_in_more_than_unicode_form_or_a_full_stop(write):
+    labels = ["gu\u00e9ri", "gu\u00e9ri", "gue\u0301ri", "ill", "ill", "ill", "ill.", "\uff49ll"] * 5
+    assert load(write(FRAME.assign(outcome=labels))).classes == ("gu\u00e9ri", "ill")
+
+
+def test_points_that_may_separate_thousands_are_not_read_silently(write, caplog):
+    amounts = ["980", "1.169", "5.951", "12.096"] * 10
+    load(write(FRAME.assign(amount=amounts)))
+    assert "1.169 is read as a decimal" in caplog.text
+    with pytest.raises(InputError, match="Write 1,169 or 1169"):
+        load(write(FRAME.assign(amount=amounts, dose=["1.200,5", "7"] * 20)))
