@@ -48,3 +48,15 @@ def _cuts(x: np.ndarray, labels: np.ndarray, most: int) -> list[np.ndarray]:
     tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=32, min_samples_leaf=3, random_state=0)
     nodes = tree.fit(x, labels).tree_
     return [nodes.threshold[nodes.feature == feature][:most] for feature in range(x.shape[1])]
+
+
+def grid_nearness(rows: int, columns: int, places: int) -> np.ndarray:
+    """How near each cell of a grid lies to each of `places` x `places` points spread over it."""
+
+    def along(cells: int) -> np.ndarray:
+        spacing = cells / min(places, cells)
+        distances = np.arange(cells)[:, None] + 0.5 - np.arange(spacing / 2, cells, spacing)
+        return np.exp(-0.5 * (distances / (0.6 * spacing)) ** 2)
+
+    nearness = np.kron(along(rows), along(columns))
+    return (nearness / np.linalg.norm(nearness, axis=1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,102 @@
+"""tf-agents' Double DQN agent, with a Retrace loss on whole episodes."""
+
+import tensorflow as tf
+from tf_agents.agents.dqn.dqn_agent import DdqnAgent
+from tf_agents.agents.tf_agent import LossInfo
+from tf_agents.trajectories import TimeStep
+
+from aeddqn_tf.agent.environment import NEVER
+from aeddqn_tf.agent.networks import Steps
+from aeddqn_tf.agent.policy import BuyingPolicy, QNetwork
+from aeddqn_tf.agent.retrace import double_q, retrace_targets
+from aeddqn_tf.optimizer import make_optimizer
+
+Episodes = dict[str, tf.Tensor]
+
+
+class RetraceDdqnAgent(DdqnAgent):
+    """The online network chooses the next action, and the target network values it."""
+
+    def __init__(
+        self,
+        time_step_spec: TimeStep,
+        action_spec: tf.TensorSpec,
+        online: QNetwork,
+        target: QNetwork,
+        random: tf.random.Generator,
+    ) -> None:
+        settings = online.valuer.settings
+        optimizer = make_optimizer(settings.learning_rate, settings.updates, settings.weight_decay)
+        optimizer.build(online.valuer.weights)
+        self.__dict__.update(settings=settings, optimizer=optimizer, random=random)
+        self.__dict__.update(epsilon=tf.Variable(1.0), chance=tf.Variable(1.0))
+        super().__init__(
+            time_step_spec,
+            action_spec,
+            online,
+            optimizer=None,
+            target_q_network=target,
+            target_update_tau=settings.target_rate,
+            train_step_counter=tf.Variable(0, dtype=tf.int64),
+        )
+
+    def _setup_policy(self, time_step_spec: TimeStep, action_spec: tf.TensorSpec, *_: object) -> tuple:
+        specs, exploration = (time_step_spec, action_spec), (self.epsilon, self.chance, self.settings.persistence)
+        greedy = BuyingPolicy(*specs, self._target_q_network)
+        return greedy, BuyingPolicy(*specs, self._q_network, self.random, *exploration)
+
+    def _train(self, experience: Episodes, weights: None = None) -> LossInfo:
+        with tf.GradientTape() as tape:
+            loss = self._loss(experience)
+        self.optimizer.apply(tape.gradient(loss.loss, self._q_network.valuer.weights))
+        self.train_step_counter.assign_add(1)
+        self._update_target()
+        return loss
+
+    def _loss(self, experience: Episodes, **_: object) -> LossInfo:
+        settings, valuer = self.settings, self._q_network.valuer
+        at = tf.where(tf.sequence_mask(experience["step"] + 1))  # The episode and time of every step.
+        steps = self._steps(experience, at)
+        online = valuer.value(_states(self._q_network, experience, at), steps.offer)
+        target = self._target_q_network.valuer.value(_states(self._target_q_network, experience, at), steps.offer)
+
+        chooser = online if settings.double else target
+        pi, v = double_q(chooser.q, target.q, valuer.exploring(chooser, steps.offer), settings.target_epsilon)
+        q, pi = (tf.gather(x, steps.action, batch_dims=1) for x in (target.q, pi))
+        discount = settings.discount * tf.cast(steps.action < valuer.features, tf.float32)
+        following = [tf.roll(x, -1, axis=0) for x in (v, q, pi, steps.probability)]
+        by_time = at[:, ::-1]
+        shape = tf.reduce_max(by_time, axis=0) + 1
+        terms = [tf.scatter_nd(by_time, x, shape) for x in (valuer.rewards(steps, target), discount, *following)]
+        returns = tf.gather_nd(retrace_targets(*map(tf.stop_gradient, terms), settings.trace_decay), by_time)
+
+        losses = valuer.losses(steps, online, returns)
+        return LossInfo(tf.add_n(list(losses.values())), losses)
+
+    def _steps(self, episodes: Episodes, at: tf.Tensor) -> Steps:
+        """Rebuild each step's terms. Every replay draws a new price, and scales the purchases' rewards to it."""
+        episode, time = at[:, 0], tf.cast(at[:, 1], tf.int32)
+        low, high = self.settings.prices
+        price = low * (high / low) ** self.random.uniform(tf.shape(episodes["price"]))
+        paid = -episodes["reward"] / episodes["price"][:, None]
+        action, probability, reward, cost, spent = (
+            tf.gather_nd(x, at)
+            for x in (episodes["action"], episodes["probability"], episodes["reward"], paid, tf.cumsum(paid, 1, True))
+        )
+        known_at, limit, label, price = (
+            tf.gather(x, episode) for x in (episodes["known_at"], episodes["limit"], episodes["label"], price)
+        )
+        offer = self._q_network.offer(known_at <= time[:, None], time, spent, limit, price)
+        reward = tf.where(action < known_at.shape[1], -price * cost, reward)
+        return Steps(None, offer, action, probability, reward, label)
+
+
+def _states(network: QNetwork, episodes: Episodes, at: tf.Tensor) -> tf.Tensor:
+    """Every step's state, as a running sum over its episode: each known feature is embedded once."""
+    embedding, (count, length) = network.valuer.embedding, tf.unstack(tf.reduce_max(at, axis=0) + 1)
+    known = tf.where(episodes["known_at"] < NEVER)
+    rows = known[:, 0] * length + tf.cast(tf.gather_nd(episodes["known_at"], known), tf.int64)
+    values = tf.gather_nd(episodes["values"], known)
+    added = embedding.sum(embedding.weights_by_feature(), rows, known[:, 1], values, count * length)
+    earlier = tf.linalg.band_part(tf.ones([length, length]), -1, 0)
+    return tf.gather_nd(earlier @ tf.reshape(added, [count, length, added.shape[1]]), at)

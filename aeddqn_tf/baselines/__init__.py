@@ -1,0 +1,1 @@
+"""What the agent is shown beside, on the same features and split."""

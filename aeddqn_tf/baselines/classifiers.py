@@ -1,0 +1,116 @@
+"""Classifiers that see a fixed set of features."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+from aeddqn_tf.baselines.design import Design
+
+SVM_TUNING_ROWS = 3000
+
+
+class GaussianClasses:
+    """Quadratic discriminant analysis that also takes classes of fewer rows than columns."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "GaussianClasses":
+        self.classes_, counts = np.unique(y, return_counts=True)
+        self._priors = np.log(counts)
+        self._means = [x[y == label].mean(axis=0) for label in self.classes_]
+        centred = [x[y == label] - mean for label, mean in zip(self.classes_, self._means, strict=True)]
+        ridge = np.eye(x.shape[1])
+        self._whiteners = [np.linalg.inv(np.linalg.cholesky((c.T @ c + ridge) / len(c) + ridge / 200)) for c in centred]
+        return self
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        scores = [
+            np.log(np.diag(w)).sum() - 0.5 * np.square((x - mean) @ w.T).sum(axis=1)
+            for mean, w in zip(self._means, self._whiteners, strict=True)
+        ]
+        return softmax(np.transpose(scores) + self._priors, axis=1)
+
+
+def _boosting(seed: int, rounds: int, rate: float) -> HistGradientBoostingClassifier:
+    return HistGradientBoostingClassifier(
+        max_iter=rounds,
+        learning_rate=rate,
+        max_leaf_nodes=15,
+        min_samples_leaf=10,
+        l2_regularization=1.0,
+        max_features=0.5,
+        early_stopping=False,
+        random_state=seed,
+    )
+
+
+FAMILIES: dict[str, Callable[[int], Any]] = {
+    "logistic regression": lambda seed: LogisticRegression(max_iter=200),
+    "Gaussian classes": lambda seed: GaussianClasses(),
+    "quick boosting": lambda seed: _boosting(seed, 20, 0.3),
+    "gradient boosting": lambda seed: _boosting(seed, 100, 0.1),
+    "extra trees": lambda seed: ExtraTreesClassifier(n_jobs=-1, random_state=seed),
+    "neural network": lambda seed: MLPClassifier(
+        128, alpha=0.01, learning_rate_init=0.005, max_iter=30, n_iter_no_change=3, tol=2e-3, random_state=seed
+    ),
+}
+
+
+def fitted(design: Design, family: str, x: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Fit one family, and return its probabilities over every class, even those absent from `y`."""
+    seen = np.unique(y)
+    model = FAMILIES[family](design.seed).fit(x, y) if len(seen) > 1 else None
+
+    def probabilities(rows: np.ndarray) -> np.ndarray:
+        p = np.zeros((len(rows), design.classes))
+        p[:, seen] = model.predict_proba(rows) if model else 1
+        return p
+
+    return probabilities
+
+
+def held_out(design: Design, family: str, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities on the folds' held-out rows, and those rows."""
+    x, y = design.pool_x[:, columns], design.pool_y
+    parts = [fitted(design, family, x[fit], y[fit])(x[rest]) for fit, rest in design.folds]
+    return np.concatenate(parts), np.concatenate([rest for _, rest in design.folds])
+
+
+def best_of(design: Design, families: Iterable[str], columns: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
+    """The family that makes the cheapest mistakes on held-out rows, and its answers on the other splits."""
+
+    def loss(family: str) -> float:
+        p, rows = held_out(design, family, columns)
+        return design.loss(design.decide(p), design.pool_y[rows])
+
+    family = min(families, key=loss)
+    model = fitted(design, family, design.x["train"][:, columns], design.y["train"])
+    return family, {split: design.decide(model(design.x[split][:, columns])) for split in ("validation", "test")}
+
+
+def svm(design: Design) -> np.ndarray:
+    """Test answers of an RBF SVM, with `gamma` and then `C` searched on held-out rows."""
+    weights = dict(enumerate(design.record.mistakes.mean(axis=1) / design.record.mistakes.mean()))
+    scale = 1 / max(design.pool_x.var(axis=0).sum(), 1e-6)
+
+    def answers(c: float, gamma: float, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if len(np.unique(y)) == 1:
+            return np.full(len(rows), y[0])
+        model = SVC(C=c, gamma=gamma * scale, class_weight={label: weights[label] for label in np.unique(y)})
+        return model.set_params(cache_size=500).fit(x, y).predict(rows)
+
+    @functools.cache
+    def loss(c: float, gamma: float) -> float:
+        x, y = design.pool_x, design.pool_y
+        folds = [(fit[:SVM_TUNING_ROWS], rest[:SVM_TUNING_ROWS]) for fit, rest in design.folds]
+        return sum(design.loss(answers(c, gamma, x[fit], y[fit], x[rest]), y[rest]) for fit, rest in folds)
+
+    gamma = min((1.0, 0.3, 3.0), key=lambda gamma: loss(5.0, gamma))
+    c = min((5.0, 1.0, 50.0), key=lambda c: loss(c, gamma))
+    return answers(c, gamma, design.x["train"], design.y["train"], design.x["test"])

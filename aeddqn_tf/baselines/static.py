@@ -1,0 +1,77 @@
+"""The best fixed subset of each cost, by greedy forward selection."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from aeddqn_tf.baselines.classifiers import best_of, held_out
+from aeddqn_tf.baselines.design import Design
+from aeddqn_tf.evaluation.scores import Outcome
+
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32)
+# The classifiers quick enough to select with, and how many candidates each tries at a step.
+SHORTLIST = {"Gaussian classes": 24, "logistic regression": 6, "quick boosting": 3}
+BINS = 8
+
+
+def static_subsets(design: Design) -> Iterator[dict[str, Outcome]]:
+    """Validation and test outcomes of growing subsets. With unequal costs, two searches run: one by gain
+    per cost, and one by gain alone."""
+    screen, features = _Screen(design), len(design.market.own)
+    pilot = design.columns(np.argsort(-screen.gains(*_prior(design)))[:6].tolist())
+    selector = min(SHORTLIST, key=lambda family: _log_loss(design, *held_out(design, family, pilot)))
+    families = [selector.replace("quick", "gradient"), "neural network"]
+    equal = np.ptp(design.market.alone[~design.market.free]) == 0 and not len(design.record.costs.group_costs)
+    seen = set()
+    for per_cost in (False,) if equal else (True, False):
+        for size, subset in enumerate(_forward(design, screen, selector, per_cost), 1):
+            if (size in SIZES or len(subset) == features) and frozenset(subset) not in seen:
+                seen.add(frozenset(subset))
+                asked = np.isin(np.arange(features), subset)
+                _, answers = best_of(design, families, design.columns(subset))
+                yield {split: design.outcome(split, answer, asked) for split, answer in answers.items()}
+
+
+def _forward(design: Design, screen: "_Screen", family: str, per_cost: bool) -> Iterator[list[int]]:
+    """Each step fits the classifier on the most promising candidates, and keeps the best on held-out rows."""
+    chosen = np.flatnonzero(design.market.free).tolist()
+    current = held_out(design, family, design.columns(chosen)) if chosen else _prior(design)
+    everything = np.arange(len(design.market.own))
+    for _ in range(min(SIZES[-1], len(everything) - len(chosen))):
+        known = np.isin(everything, chosen)
+        cost = design.market.due(known[None].astype(float))[0] + 1e-9 if per_cost else np.ones(len(known))
+        ranked = np.argsort(-screen.gains(*current) / cost)
+        shortlist = ranked[~known[ranked]][: SHORTLIST[family]].tolist()
+        tried = {j: held_out(design, family, design.columns([*chosen, j])) for j in shortlist}
+        before = _log_loss(design, *current)
+        best = max(tried, key=lambda j: (before - _log_loss(design, *tried[j])) / cost[j])
+        chosen, current = [*chosen, best], tried[best]
+        yield chosen
+
+
+class _Screen:
+    """How much of the present residuals each feature's quantile bins would explain: one Newton step."""
+
+    def __init__(self, design: Design) -> None:
+        x, self._design = design.pool_x, design
+        edges = np.quantile(x, np.linspace(0, 1, BINS + 1)[1:-1], axis=0)
+        bins = sum(x > edge for edge in edges) + BINS * np.arange(x.shape[1])
+        starts = np.arange(0, x.size + 1, x.shape[1])
+        self._bins = sparse.csr_array((np.ones(x.size, np.float32), bins.ravel(), starts), (len(x), BINS * x.shape[1]))
+
+    def gains(self, p: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        bins, residual = self._bins[rows].T, np.eye(p.shape[1])[self._design.pool_y[rows]] - p
+        gain = (bins @ (residual - residual.mean(axis=0))) ** 2 / (bins @ (p * (1 - p)) + 5)
+        return np.bincount(np.repeat(self._design.owner, BINS), gain.sum(axis=1))
+
+
+def _prior(design: Design) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.concatenate([rest for _, rest in design.folds])
+    shares = np.bincount(design.pool_y, minlength=design.classes) / len(design.pool_y)
+    return np.tile(shares, (len(rows), 1)), rows
+
+
+def _log_loss(design: Design, p: np.ndarray, rows: np.ndarray) -> float:
+    y = design.pool_y[rows]
+    return -np.average(np.log(p[np.arange(len(y)), y] + 1e-3), weights=design.record.mistakes.mean(axis=1)[y] + 1e-9)

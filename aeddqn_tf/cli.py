@@ -1,0 +1,89 @@
+"""The `aeddqn` command line."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from aeddqn_tf.errors import InputError
+from aeddqn_tf.terms import check_terms
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="aeddqn", description="Classification when each feature costs something.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+
+    def with_model(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = command(name, summary)
+        sub.add_argument("model", type=_path, metavar="MODEL", help="an export: its folder, or one version in it")
+        choice = sub.add_mutually_exclusive_group()
+        choice.add_argument("--budget", type=float, metavar="B", help="the mean cost per sample to aim for")
+        choice.add_argument("--price", type=float, metavar="P", help="the gain, in nats, that a feature of mean cost must bring")
+        sub.add_argument("--max-cost", type=float, metavar="B", help="a cost that no sample exceeds")
+        return sub
+
+    add = command("train", "train a model, export it, and score it beside baselines").add_argument
+    add("--dataset", default="digits", metavar="NAME|PATH", help="a named set, a table, a folder of class folders or an .npz file (default: digits)")
+    add("--data-dir", type=_path, metavar="DIR", help="where a named set's files are")
+    add("--validation", type=_path, metavar="PATH", help="your own validation data")
+    add("--test", type=_path, metavar="PATH", help="your own test data")
+    add("--label", metavar="COLUMN", help="the column to predict")
+    add("--id", metavar="COLUMN", help="identifies a case; its rows stay on one side of a split")
+    add("--ignore", type=_names, action="extend", default=[], metavar="COLUMNS", help="columns to leave out, separated by commas")
+    add("--costs", type=_path, metavar="FILE", help="a table of feature,cost[,group,group_cost] (default: each costs 1)")
+    add("--class-weights", metavar="WEIGHTS", help="'balanced', or pairs such as bad=5,good=1")
+    add("--mistake-costs", type=_path, metavar="FILE", help="what each mistake costs, in the features' unit")
+    add("--features", metavar="KIND", help="latents (default for images), pixels, patches:N or columns (tables)")
+    add("--config", action="append", default=[], metavar="NAME|FILE", help="settings, such as 'paper' or a TOML file; may be repeated")
+    add("--encoder", type=_path, metavar="RUN_DIR", help="reuse the encoder of an earlier run")
+    add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+    add("--out", type=_path, metavar="RUN_DIR", help="(default: a folder under runs/)")
+    add("--export-dir", type=_path, metavar="DIR", help="(default: saved_models/<name>)")
+
+    add = with_model("predict", "write each sample's answer and purchases as CSV").add_argument
+    add("input", type=_path, metavar="INPUT", help="a table, an image, a folder of images or an .npz file")
+
+    add = with_model("evaluate", "score a model on labelled data").add_argument
+    add("--dataset", required=True, metavar="NAME|PATH", help="a whole file or folder, or a named set's test split")
+    add("--data-dir", type=_path, metavar="DIR", help="where a named set's files are")
+    add("--label", metavar="COLUMN", help="(default: the column that training predicted)")
+    add("--by", metavar="COLUMN", help="split errors and cost by this column")
+
+    add = with_model("ask", "classify one case, asking only for the features worth their cost").add_argument
+    add("--known", nargs="+", action="extend", default=[], metavar="FEATURE=VALUE", help="values that you have already, at no cost")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    log = logging.getLogger("aeddqn_tf")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        if "budget" in options:
+            options.terms = {name: getattr(options, name) for name in ("budget", "price", "max_cost")}
+            check_terms(**options.terms)
+        importlib.import_module(f"aeddqn_tf.commands.{options.command}").run(options)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        log.error("error: %s", error)
+        return 2
+    except KeyboardInterrupt:
+        log.error("\nStopped.%s", " The same command resumes the run." if options.command == "train" else "")
+        return 130
+    return 0
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

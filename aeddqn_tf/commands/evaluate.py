@@ -1,0 +1,63 @@
+"""`aeddqn evaluate`."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from aeddqn_tf.commands.tables import figures, percent, show
+from aeddqn_tf.data.inputs import read_labelled
+from aeddqn_tf.evaluation.scores import Outcome, purchase_rates, recall_by_class, score
+from aeddqn_tf.serving.description import find_version, read_description
+from aeddqn_tf.serving.model import load
+
+FEATURES_SHOWN = 20
+
+
+def run(options: Namespace) -> None:
+    version = find_version(options.model)
+    about = read_description(version)
+    samples, groups = read_labelled(
+        options.dataset,
+        classes=about.classes,
+        columns=about.columns,
+        image_shape=about.image_shape,
+        label=options.label or about.label,
+        id_column=about.id_column,
+        data_dir=options.data_dir,
+        by=options.by,
+        seed=about.seed,
+    )
+    model = load(version)
+    result = model.run(samples.x, **options.terms)
+    outcome, y = Outcome.of(result), samples.y
+    price = model.terms(**options.terms)[0]
+    nearest = int(np.argmin([abs(np.log(point["price"] / max(price, 1e-9))) for point in about.curve]))
+
+    print(f"{len(y):,} rows at a price of {price:.3g} (± one standard error):")
+    mistakes = np.array(about.mistakes) if about.mistakes else None
+    reference = "validation" if options.max_cost is None else "validation, no limit"
+    show({"this data": figures(score(outcome, y, mistakes)), reference: figures(about.curve[nearest])})
+    print(f"Dearest row: {outcome.cost.max():g}. Requests that met a blank: {result['blanks'].sum():,}.\n")
+    show({name: {"recall": percent(x)} for name, x in recall_by_class(outcome.prediction, y, about.classes).items()})
+
+    here = dict(zip(about.features, purchase_rates(result["order"], len(about.features)), strict=True))
+    there = dict.fromkeys(here, 0.0) | about.purchase_rates[nearest]
+    bought = sorted((name for name in here if here[name] or there[name]), key=lambda name: -max(here[name], there[name]))
+    if bought:
+        print("\nHow often each feature is bought:")
+        show({name: {"this data": percent(here[name]), reference: percent(there[name])} for name in bought[:FEATURES_SHOWN]})
+
+    if groups is not None:
+        print(f"\nBy {options.by}:")
+        wrong = outcome.prediction != y
+        show(
+            {
+                group or "(blank)": {
+                    "rows": (rows := groups == group).sum(),
+                    "errors": wrong[rows].sum(),
+                    "accuracy": percent(1 - wrong[rows].mean()),
+                    "mean cost": f"{outcome.cost[rows].mean():.4g}",
+                }
+                for group in np.unique(groups)
+            }
+        )

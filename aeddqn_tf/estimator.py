@@ -1,0 +1,140 @@
+"""The pipeline as a scikit-learn classifier."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from aeddqn_tf.data.cells import to_text
+from aeddqn_tf.data.inputs import arrays_to_inputs
+from aeddqn_tf.data.loading import dataset_from_arrays
+from aeddqn_tf.errors import InputError
+from aeddqn_tf.run_folder import describe_run
+from aeddqn_tf.serving.model import Result
+from aeddqn_tf.settings import Config, load_settings
+from aeddqn_tf.task import make_task, parse_features, standard_configs
+from aeddqn_tf.terms import check_terms
+
+
+class AEDDQNClassifier(ClassifierMixin, BaseEstimator):
+    """Classifies each row from the few features that are worth their cost for that row.
+
+    Parameters
+    ----------
+    budget, price, max_cost : float, optional
+        The mean cost to aim for (or the price that sets it), and a cost that no row exceeds.
+        They are read when predicting, so `set_params` changes them without a new fit.
+    costs : mapping, sequence, data frame or path, optional
+        Each feature's cost, by name or in order, or a table of `feature,cost[,group,group_cost]`.
+    features : str, optional
+        "latents" (the default), "pixels" or "patches:N" for images; "columns" for tables.
+    class_weight : "balanced" or mapping, optional
+    mistake_costs : array of shape (classes, classes), or path, optional
+        What each answer costs, `[true, predicted]` in the order of `classes_`, in the unit of `costs`.
+    config : str, path or mapping, optional
+        A packaged config, a TOML file, or sections such as `{"agent": {"updates": 500}}`.
+    random_state : int, RandomState or None
+    verbose : bool
+        Whether to show progress bars.
+
+    Attributes
+    ----------
+    classes_ : the labels.
+    curve_ : accuracy against mean cost, on the rows that `fit` held out.
+    model_ : the trained model, as `aeddqn_tf.load` returns it.
+    """
+
+    def __init__(
+        self,
+        *,
+        budget: float | None = None,
+        price: float | None = None,
+        max_cost: float | None = None,
+        costs: Any = None,
+        features: str | None = None,
+        class_weight: Any = None,
+        mistake_costs: Any = None,
+        config: Config | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.budget = budget
+        self.price = price
+        self.max_cost = max_cost
+        self.costs = costs
+        self.features = features
+        self.class_weight = class_weight
+        self.mistake_costs = mistake_costs
+        self.config = config
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train, holding out a fifth of the rows for the curve. Rows of one group stay on one side."""
+        check_terms(self.budget, self.price, self.max_cost)
+        X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        check_consistent_length(X, y)
+        if pd.isna(y).any():
+            raise InputError("y contains NaN. Leave out the rows that have no label.")
+        check_classification_targets(y)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y has only one class, {self.classes_[0]!r}. Give rows of at least two.")
+
+        state = self.random_state
+        seed = int(state if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31))
+        dataset = dataset_from_arrays(X, indices, seed=seed, groups=groups)
+        dataset = replace(dataset, classes=tuple(map(to_text, self.classes_)))
+        kind, _ = parse_features(self.features, dataset)
+        settings = load_settings([*standard_configs(kind, dataset), self.config or {}])
+        task = make_task(dataset, self.features, settings, seed, self.costs, self.class_weight, self.mistake_costs)
+
+        from aeddqn_tf.pipeline import Monitor, fit
+
+        self.model_ = fit(task, describe_run(task, {})["id"], Monitor(progress=self.verbose)).model
+        self.curve_ = self.model_.curve
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        prediction = self._run(X)["prediction"]
+        return self.classes_[prediction]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities. With class weights or mistake costs, `predict` is not their argmax."""
+        return self._run(X)["probabilities"]
+
+    def purchases(self, X: Any) -> pd.DataFrame:
+        """For each row: the prediction, its confidence, the cost, and the features bought, in order."""
+        result = self._run(X)
+        frame = self.model_.to_frame(result).assign(prediction=self.classes_[result["prediction"]])
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+    def export(self, folder: str | Path) -> Path:
+        """Write the SavedModel as the next version in `folder`. The budget is not part of it."""
+        check_is_fitted(self, "model_")
+        return self.model_.save(folder)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        return tags
+
+    def _run(self, X: Any) -> Result:
+        check_is_fitted(self, "model_")
+        about = self.model_.description
+        x = arrays_to_inputs(self._checked(X, reset=False), about.columns, about.image_shape)
+        return self.model_.run(x, budget=self.budget, price=self.price, max_cost=self.max_cost)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A frame keeps its text and, once fitted on named columns, may bring them in any order."""
+        if not isinstance(X, pd.DataFrame):
+            return validate_data(self, X, reset=reset, allow_nd=True, ensure_all_finite="allow-nan")
+        if reset or not hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return X if hasattr(self, "feature_names_in_") else X.to_numpy()

@@ -1,0 +1,1 @@
+"""Scores, curves, operating points and baselines."""

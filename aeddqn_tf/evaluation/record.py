@@ -1,0 +1,79 @@
+"""A run's split and features, kept so that other policies can be scored on the same footing."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from aeddqn_tf.data.costs import Costs
+from aeddqn_tf.errors import InputError
+from aeddqn_tf.evaluation.scores import Outcome, Point, score
+from aeddqn_tf.market import Market
+
+FILE = "features.npz"
+SPLITS = ("train", "validation", "test")
+PER_SPLIT = ("values", "labels", "ids")
+
+Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Record:
+    values: dict[str, np.ndarray]  # By split: [rows, features, numbers], NaN for a blank.
+    labels: dict[str, np.ndarray]
+    ids: dict[str, np.ndarray]
+    kind: str
+    features: np.ndarray
+    classes: np.ndarray
+    categories: np.ndarray  # How many each feature has; 0 for numbers.
+    costs: Costs
+    mistakes: np.ndarray
+    priced_mistakes: bool
+
+    def score(self, outcome: Outcome, split: str = "test") -> Point:
+        return score(outcome, self.labels[split], self.mistakes if self.priced_mistakes else None)
+
+    def save(self, run: Path) -> None:
+        arrays = {name: x for name, x in vars(self).items() if name not in (*PER_SPLIT, "costs")}
+        arrays |= {f"{split}_{name}": getattr(self, name)[split] for name in PER_SPLIT for split in SPLITS}
+        np.savez(run / FILE, **arrays, **asdict(self.costs))
+
+
+def load_record(run: str | Path) -> Record:
+    try:
+        with np.load(Path(run) / FILE) as file:
+            arrays = {name: x if x.ndim else x.item() for name, x in file.items()}
+        per_split = {name: {split: arrays.pop(f"{split}_{name}") for split in SPLITS} for name in PER_SPLIT}
+        costs = Costs(arrays.pop("own"), arrays.pop("group"), arrays.pop("group_costs"))
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+        raise InputError(f"{run} is not the folder of a finished run, or is damaged: {error}.") from None
+    return Record(**per_split, costs=costs, **arrays)
+
+
+def score_policy(run: str | Path, policy: Policy, split: str = "test", max_cost: float = np.inf) -> Point:
+    """Score `policy` on a run's rows, features and costs.
+
+    `policy(values, open)` gets the unfinished rows' known values (`[rows, features, numbers]`, NaN
+    elsewhere) and which features each may still buy. It returns an action for each row: `j` buys
+    feature `j`, and `features + k` names class `k`. Asking for a blank costs nothing, and closes it.
+    """
+    record = load_record(run)
+    values, market = record.values[split], Market(record.costs)
+    count, features = values.shape[:2]
+    present = ~np.isnan(values).any(axis=2)
+    asked, prediction, rows = np.tile(market.free, (count, 1)), np.zeros(count, int), np.arange(count)
+    while len(rows):
+        known = (asked & present)[rows]
+        allowed = ~asked[rows] & market.affordable(market.due(1.0 * known), market.total(known), np.float64(max_cost))
+        action = np.asarray(policy(np.where(known[..., None], values[rows], np.nan), allowed.copy()))
+        possible = np.pad(allowed, ((0, 0), (0, len(record.classes))), constant_values=True)
+        if action.shape != rows.shape or not (possible & (action[:, None] == range(possible.shape[1]))).any(1).all():
+            raise InputError("A policy must return one action for each row: an open feature, or a class.")
+        buying = action < features
+        prediction[rows[~buying]] = action[~buying] - features
+        rows = rows[buying]
+        asked[rows, action[buying]] = True
+    bought = asked & present & ~market.free
+    return record.score(Outcome(prediction, market.total(bought), bought.sum(axis=1)), split)

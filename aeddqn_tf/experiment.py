@@ -1,0 +1,71 @@
+"""A whole run: train, export, then score the export beside the baselines."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aeddqn_tf.baselines.comparison import compare
+from aeddqn_tf.data.output import write_csv
+from aeddqn_tf.evaluation.metrics import add_baselines, agent_metrics
+from aeddqn_tf.evaluation.record import SPLITS, Record
+from aeddqn_tf.pipeline import Trained, fit
+from aeddqn_tf.features.kinds import extract_all
+from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.serving.description import read_description, versions
+from aeddqn_tf.serving.model import Model, load
+from aeddqn_tf.task import Task
+
+
+def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_dir: Path) -> dict[str, Any]:
+    """Return the metrics. Training resumes from whatever checkpoints `folder` holds."""
+    monitor = Monitor(folder, progress=True)
+    monitor.text("settings", f"```json\n{json.dumps(manifest, indent=1, default=str)}\n```")
+    trained = fit(task, manifest["id"], monitor)
+
+    with monitor.stage("export"), monitor.bar("export", 1) as bar:
+        # A run that was stopped after its export does not export again.
+        earlier = [v for v in versions(export_dir)[-1:] if read_description(v) == trained.model.description]
+        version = earlier[0] if earlier else trained.model.save(export_dir)
+        model = load(version)
+        bar.update()
+
+    with monitor.bar("scoring", 6) as bar:
+        with monitor.stage("test"):
+            record = _record(task, trained, model)
+            del trained
+            record.save(folder)
+            bar.update()
+            result = model.run_values(record.values["test"])
+            rows = model.to_frame(result)
+            rows.insert(0, "label", record.classes[record.labels["test"]])
+            rows.insert(0, "id", record.ids["test"])
+            write_csv(rows, folder / "test.csv")
+            metrics = agent_metrics(model, record, result)
+            bar.update()
+        with monitor.stage("baselines"):
+            comparison = compare(record, task.settings.evaluation.baseline_rows, task.seed, bar.update)
+            metrics = add_baselines(metrics, model, record, comparison)
+    return metrics | {"export": str(version.resolve()), "seconds": monitor.seconds}
+
+
+def _record(task: Task, trained: Trained, model: Model) -> Record:
+    data = task.dataset
+    splits = {split: getattr(data, split) for split in SPLITS}
+    return Record(
+        values={
+            "train": extract_all(trained.features.extract, trained.train_x),
+            "validation": trained.validation_values,
+            "test": np.concatenate(list(model.values(data.test.x))),
+        },
+        labels={split: samples.y for split, samples in splits.items()},
+        ids={split: samples.ids.astype(str) for split, samples in splits.items()},
+        kind=task.kind,
+        features=np.array(task.features),
+        classes=np.array(data.classes),
+        categories=np.array([len(column.categories) for column in data.columns] or [0] * len(task.features)),
+        costs=task.costs,
+        mistakes=task.mistakes,
+        priced_mistakes=task.priced_mistakes,
+    )

@@ -1,0 +1,41 @@
+"""The one preparation that an image gets: in training, in `predict` and in the server."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from aeddqn_tf.data.images import read_image
+
+PIXELS_AT_ONCE = 2**24
+LUMA = [0.299, 0.587, 0.114]
+
+
+def prepare(pixels: tf.Tensor, shape: tuple[int, ...]) -> tf.Tensor:
+    """uint8 `[rows, any, any, 1 to 4]` -> uint8 `[rows, *shape]`, with transparency laid on white."""
+    x, depth = tf.cast(pixels, tf.float32), tf.shape(pixels)[3]
+    alpha = tf.cond(depth % 2 == 0, lambda: x[..., -1:] / 255, lambda: tf.ones_like(x[..., :1]))
+    x = tf.gather(x, tf.where(depth < 3, [0, 0, 0], [0, 1, 2]), axis=3) * alpha + 255 * (1 - alpha)
+    if shape[2] == 1:
+        x = tf.reduce_sum(x * LUMA, axis=3, keepdims=True)
+    x = tf.image.resize(x, shape[:2], antialias=True)
+    return tf.ensure_shape(tf.saturate_cast(tf.round(x), tf.uint8), [None, *shape])
+
+
+def image_batches(x: np.ndarray, rows: int) -> Iterator[np.ndarray]:
+    """Runs of images of one size, in order, from an array of images or of paths."""
+    batch: list[np.ndarray] = []
+    for image in map(read_image, x) if x.ndim == 1 else x:
+        if batch and (image.shape != batch[0].shape or len(batch) == rows or len(batch) * image.size > PIXELS_AT_ONCE):
+            yield np.stack(batch)
+            batch = []
+        batch.append(image)
+    if batch:
+        yield np.stack(batch)
+
+
+def prepare_all(x: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if x.shape[1:] == shape:
+        return x
+    run: Callable = tf.function(lambda pixels: prepare(pixels, shape), [tf.TensorSpec([None] * 4, tf.uint8)])
+    return np.concatenate([np.zeros((0, *shape), np.uint8), *map(run, image_batches(x, 512))])

@@ -1,0 +1,80 @@
+"""The kinds of feature. Each turns samples into `[rows, features, numbers]`, and makes the agent's problem."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import tensorflow as tf
+
+from aeddqn_tf.data.dataset import Samples
+from aeddqn_tf.features.augment import augment
+from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
+from aeddqn_tf.features.encoder_training import train_dcae
+from aeddqn_tf.features.synthetic import training_rows
+from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.problem import Basis
+from aeddqn_tf.task import Task
+
+BATCH = 500
+LEAST_ROWS = 30_000  # Few images are encoded in more views.
+
+
+@dataclass(frozen=True)
+class Features:
+    extract: Callable[[tf.Tensor], tf.Tensor]  # Table rows, or prepared images -> values, NaN for a blank.
+    basis: Basis
+    values: np.ndarray  # What the agent trains on, with no blanks.
+    labels: np.ndarray
+    variables: Sequence[tf.Variable] = field(default_factory=list)
+
+
+def extract_all(extract: Callable[..., tf.Tensor], x: np.ndarray) -> np.ndarray:
+    run = tf.function(extract, [tf.TensorSpec([None, *x.shape[1:]], x.dtype)], autograph=False)
+    return np.concatenate([run(x[start : start + BATCH]) for start in range(0, max(1, len(x)), BATCH)])
+
+
+def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
+    """The encoder fits its own training images too well, so the agent sees augmented views of them."""
+    settings = task.settings.encoder
+    encoder, _ = train_dcae(train, validation, len(task.dataset.classes), settings, task.seed, monitor)
+    random = tf.random.Generator.from_seed(task.seed)
+
+    def extract(images: tf.Tensor) -> tf.Tensor:
+        return encoder(tf.cast(images, tf.float32))[..., None]
+
+    def view(images: tf.Tensor) -> tf.Tensor:
+        return extract(augment(tf.cast(images, tf.float32), settings, random.make_seeds(1)[:, 0]))
+
+    views = settings.views and min(16, max(settings.views, math.ceil(LEAST_ROWS / len(train))))
+    rows = np.tile(np.arange(len(train)), views or 1)
+    with monitor.bar("latents", 1) as bar:
+        values = extract_all(view if views else extract, train.x[rows])
+        bar.update()
+    basis = binned_basis(values, train.y[rows], [0] * settings.latents, task.settings.features.bins, 0)
+    return Features(extract, basis, values, train.y[rows], [weight.value for weight in encoder.weights])
+
+
+def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
+    """Squares of pixels in 0..255, row by row. Those that overhang the image are filled with zeros."""
+    side, (height, width, depth) = task.patch, task.dataset.image_shape
+    rows, columns = math.ceil(height / side), math.ceil(width / side)
+
+    def cut(images: tf.Tensor) -> tf.Tensor:
+        padded = tf.pad(images, [[0, 0], [0, -height % side], [0, -width % side], [0, 0]])
+        blocks = tf.transpose(tf.reshape(padded, [-1, rows, side, columns, side * depth]), [0, 1, 3, 2, 4])
+        return tf.reshape(blocks, [-1, rows * columns, side * side * depth])
+
+    values, places = extract_all(cut, train.x), task.settings.features.places
+    basis = linear_basis(values, grid_nearness(rows, columns, places) if places else None)
+    return Features(lambda images: tf.cast(cut(images), tf.float32), basis, values, train.y)
+
+
+def columns(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
+    settings, categories = task.settings.features, [len(column.categories) for column in task.dataset.columns]
+    x, labels = training_rows(train.x, train.y, task.class_weights, settings.blend, task.seed)
+    basis = binned_basis(x[..., None], labels, categories, settings.bins, settings.thresholds)
+    return Features(lambda rows: rows[..., None], basis, x[..., None], labels)
+
+
+KINDS = {"latents": latents, "pixels": patches, "patches": patches, "columns": columns}

@@ -1,0 +1,96 @@
+"""From a task to a model: features, the agent, then its operating points."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from aeddqn_tf.agent.training import train_agent
+from aeddqn_tf.evaluation import operating_points
+from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
+from aeddqn_tf.features.images import prepare_all
+from aeddqn_tf.features.kinds import KINDS, Features, extract_all
+from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.problem import Problem
+from aeddqn_tf.serving.buyer import Buyer
+from aeddqn_tf.serving.description import Description, Interface
+from aeddqn_tf.serving.graph import build_graph
+from aeddqn_tf.serving.model import Model, in_batches
+from aeddqn_tf.task import Task
+
+CURVE_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    features: Features
+    train_x: np.ndarray  # Table rows or prepared images, as `features.extract` takes them.
+    validation_values: np.ndarray
+
+
+def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
+    data, settings = task.dataset, task.settings
+    train, validation = data.train, data.validation
+
+    with monitor.stage("features"):
+        if data.image_shape:
+            train, validation = (replace(s, x=prepare_all(s.x, data.image_shape)) for s in (train, validation))
+        features = KINDS[task.kind](task, train, validation, monitor)
+        held_out = extract_all(features.extract, validation.x)
+
+    with monitor.stage("agent"):
+        problem = Problem(features.values, features.labels, task.class_weights, task.costs, features.basis)
+        filled = np.where(np.isnan(held_out), features.values[0], held_out)
+        watched = replace(problem, values=filled, labels=validation.y, class_weights=np.ones(len(data.classes)))
+        valuer = train_agent(problem, watched, settings.agent.for_rows(len(train)), task.seed, monitor)
+
+    with monitor.stage("validation"):
+        buyer = Buyer(valuer, task, held_out.shape[2])
+        curve, default, rates = _operating_points(buyer, task, held_out[:CURVE_ROWS], validation.y[:CURVE_ROWS])
+
+    description = Description(
+        **asdict(Interface.of(task)),
+        model=identity,
+        numbers=held_out.shape[2],
+        categories=[list(column.categories) for column in data.columns],
+        costs={name: array.tolist() for name, array in asdict(task.costs).items()},
+        mistakes=task.mistakes.tolist() if task.priced_mistakes else None,
+        curve=curve,
+        default=default,
+        purchase_rates=rates,
+        label=data.label,
+        id_column=data.id_column,
+        seed=task.seed,
+    )
+    return Trained(Model(build_graph(buyer, features, description), description), features, train.x, held_out)
+
+
+def _operating_points(
+    buyer: Buyer, task: Task, values: np.ndarray, y: np.ndarray
+) -> tuple[list[Point], int, list[dict[str, float]]]:
+    """Calibrate `buyer`. Return its curve up to the best point, the default point, and what each point buys."""
+    low, high = task.settings.agent.prices
+    results = operating_points.sweep_prices(lambda price: in_batches(buyer.run, values, price, np.inf), low)
+    logits = np.stack([result["logits"] for result in results.values()])
+    dearer = logits[len(logits) // 2 :: 1 + len(logits) // 16]
+    buyer.temperature.assign(operating_points.fit_temperature(dearer, y, np.log(task.class_weights)))
+    for result in results.values():
+        result["prediction"] = buyer.answer(result["logits"])["prediction"].numpy()
+
+    outcomes = [Outcome.of(result) for result in results.values()]
+    if low == high:
+        default = len(outcomes) - 1
+    else:
+        outcomes = outcomes[: operating_points.best_point(outcomes, y, task.mistakes) + 1]
+        if task.priced_mistakes:
+            default = operating_points.least_total_cost(outcomes, y, task.mistakes)
+        else:
+            default = operating_points.cheapest_near_best(outcomes, y, task.settings.evaluation.margin)
+
+    mistakes = task.mistakes if task.priced_mistakes else None
+    curve, rates = [], []
+    for outcome, (price, result) in zip(outcomes, results.items(), strict=False):
+        curve.append({"price": price} | score(outcome, y, mistakes))
+        shares = purchase_rates(result["order"], len(task.features))
+        rates.append({task.features[j]: round(shares[j], 3) for j in np.flatnonzero(shares >= 0.005)})
+    return curve, default, rates

@@ -1,0 +1,1 @@
+"""The SavedModel: its graph, writing it and loading it."""

@@ -1,0 +1,95 @@
+"""Data, costs and settings, checked against each other before TensorFlow is imported."""
+
+import hashlib
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aeddqn_tf.data.costs import Costs, read_class_weights, read_costs, read_mistake_costs
+from aeddqn_tf.data.dataset import Dataset
+from aeddqn_tf.errors import InputError
+from aeddqn_tf.settings import Settings, packaged
+
+NAMED_CONFIGS = ("cifar10", "digits", "fashion_mnist", "mnist")
+
+
+@dataclass(frozen=True)
+class Task:
+    dataset: Dataset
+    kind: str  # latents, pixels, patches or columns.
+    patch: int  # The side of a patch; 1 for pixels.
+    features: tuple[str, ...]
+    costs: Costs
+    mistakes: np.ndarray  # [true, predicted]: what each answer costs, class weights included.
+    priced_mistakes: bool  # Whether `mistakes` is in the unit of the features' costs.
+    settings: Settings
+    seed: int
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        """How much more a mistake on each class costs than its right answer, around a mean of 1."""
+        regret = (self.mistakes - self.mistakes.diagonal()[:, None]).sum(axis=1)
+        regret = np.maximum(regret, regret.max() / 1000)
+        return regret / regret.mean()
+
+
+def parse_features(features: str | None, dataset: Dataset) -> tuple[str, int]:
+    """The kind of feature and the side of a patch, from `latents`, `pixels`, `patches:N` or `columns`."""
+    choices = "latents|pixels|patches:[1-9][0-9]*" if dataset.image_shape else "columns"
+    features = (features or choices.split("|")[0]).strip().lower()
+    if not re.fullmatch(choices, features):
+        fits = "latents, pixels or patches:N for images" if dataset.image_shape else "columns for a table"
+        raise InputError(f"The features cannot be {features!r}. Use {fits}.")
+    kind, _, side = features.partition(":")
+    if side and int(side) >= max(dataset.image_shape[:2]):
+        raise InputError(f"A patch of {side} pixels covers the whole image, {dataset.image_shape}. Use a smaller one.")
+    return kind, int(side or 1)
+
+
+def standard_configs(kind: str, dataset: Dataset) -> list[str]:
+    """The packaged settings that apply unasked: those of the kind of feature, then those of a named image set."""
+    named = dataset.image_shape and dataset.name in NAMED_CONFIGS
+    return [name for name in [kind, *([dataset.name] if named else [])] if packaged(name)]
+
+
+def make_task(
+    dataset: Dataset,
+    features: str | None,
+    settings: Settings,
+    seed: int,
+    costs: Any = None,
+    class_weights: Any = None,
+    mistake_costs: Any = None,
+) -> Task:
+    kind, patch = parse_features(features, dataset)
+    if kind == "columns":
+        names = tuple(column.name for column in dataset.columns)
+    elif kind == "latents":
+        names = tuple(f"z{index}" for index in range(settings.encoder.latents))
+    else:
+        grid = [math.ceil(side / patch) for side in dataset.image_shape[:2]]
+        names = tuple(f"r{row}c{column}" for row, column in np.ndindex(*grid))
+    priced = mistake_costs is not None
+    mistakes = read_mistake_costs(mistake_costs, dataset.classes) if priced else 1 - np.eye(len(dataset.classes))
+    mistakes = mistakes * read_class_weights(class_weights, dataset.classes, dataset.train.y)[:, None]
+    price_list = Costs.equal(len(names)) if costs is None else read_costs(costs, names, dataset.left_out)
+    return Task(dataset, kind, patch, names, price_list, mistakes, priced, settings, seed)
+
+
+def fingerprint(*parts: object) -> str:
+    """A short digest of arrays, of the files that arrays of paths name, and of anything else's `repr`."""
+    digest = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        if not isinstance(part, np.ndarray):
+            digest.update(repr(part).encode())
+        elif part.dtype.kind in "OU":
+            for path in part:
+                digest.update(Path(path).read_bytes())
+        else:
+            digest.update(repr(part.shape).encode())
+            digest.update(np.ascontiguousarray(part).data if part.size else b"")
+    return digest.hexdigest()
