@@ -31,7 +31,8 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
         model = load(version)
         bar.update()
 
-    with monitor.bar("scoring", 6) as bar:
+    evaluation = task.settings.evaluation
+    with monitor.bar("scoring", 6 if evaluation.baselines else 2) as bar:
         with monitor.stage("test"):
             record = _record(task, trained, model)
             del trained
@@ -44,9 +45,10 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
             write_csv(rows, folder / "test.csv")
             metrics = agent_metrics(model, record, result)
             bar.update()
-        with monitor.stage("baselines"):
-            comparison = compare(record, task.settings.evaluation.baseline_rows, task.seed, bar.update)
-            metrics = add_baselines(metrics, model, record, comparison)
+        if evaluation.baselines:
+            with monitor.stage("baselines"):
+                comparison = compare(record, evaluation.baseline_rows, task.seed, bar.update)
+                metrics = add_baselines(metrics, model, record, comparison)
     return metrics | {"export": str(version.resolve()), "seconds": monitor.seconds}
 
 

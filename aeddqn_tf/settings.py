@@ -28,10 +28,12 @@ class EncoderSettings(Section):
     weight_decay: NonNegativeFloat = 0.1
     reconstruction_weight: NonNegativeFloat = 1.0
     class_weight: NonNegativeFloat = 1.0  # 0 keeps the labels out of the encoder.
+    head_noise: Share = 0.55  # The share of noise in the latents that the class head reads.
     label_smoothing: Share = 0.1
     shift: Share = 0.05  # Augmentation: the largest shift, as a share of the side;
     turn: NonNegativeFloat = 0.0  # the largest turn, in degrees;
     zoom: Share = 0.0  # the largest change of scale;
+    blot: Share = 0.0  # the side of a grey rectangle, as a share of the image's;
     mirror: bool = False  # and whether an image's mirror image has the same class.
 
 
@@ -84,6 +86,7 @@ class AgentSettings(Section):
 
 class EvaluationSettings(Section):
     margin: Share = 0.003  # The accuracy that the default operating point may give up for a lower cost.
+    baselines: bool = True
     baseline_rows: NonNegativeInt = 10_000  # The most training rows that a baseline sees; 0 for all.
 
 

@@ -84,8 +84,8 @@ def _task(options: Namespace) -> tuple[Task, str]:
 
 
 def _summarise(metrics: dict[str, Any], folder: Path, options: Namespace) -> None:
-    test, family = metrics["test"], metrics["all_features_classifier"].capitalize()
-    points = {"AE-DDQN": test} | {title.format(family): metrics["baseline_points"][key] for key, title in BASELINES.items()}
+    test, family = metrics["test"], metrics.get("all_features_classifier", "").capitalize()
+    points = {"AE-DDQN": test} | {BASELINES[key].format(family): point for key, point in metrics.get("baseline_points", {}).items()}
     print(f"\nOn {test['rows']:,} test rows (± one standard error):")
     show({title: figures(point) for title, point in points.items()})
     print("Recall: " + ", ".join(f"{name} {percent(value)}" for name, value in list(test["recall"].items())[:20]))

@@ -63,10 +63,14 @@ def build_decoder(shape: tuple[int, ...], latents: int, seeds: np.random.Generat
     return keras.Model(code, keras.ops.cast(x, "float32") + 0.5, name="decoder")
 
 
-def build_dcae(encoder: keras.Model, decoder: keras.Model, classes: int) -> keras.Model:
-    """Images -> their reconstruction, and class logits from one linear head on all latents."""
+def build_dcae(encoder: keras.Model, decoder: keras.Model, classes: int, noise: float, seed: int) -> keras.Model:
+    """Images -> their reconstruction, and class logits from one linear head on all latents.
+
+    The head reads the latents through noise, so that the class cannot hide in faint differences between them.
+    """
     head = layers.Dense(classes, kernel_initializer="zeros", name="class_adam", dtype="float32")
-    return keras.Model(encoder.input, [decoder(encoder.output), head(encoder.output)], name="dcae")
+    noisy = layers.GaussianNoise(noise, seed=seed, dtype="float32")((1 - noise) * encoder.output)
+    return keras.Model(encoder.input, [decoder(encoder.output), head(noisy)], name="dcae")
 
 
 def _fresh(seeds: np.random.Generator, dtype: str) -> dict[str, object]:

@@ -29,7 +29,7 @@ def train_dcae(
         return encoder, build_decoder(shape, settings.latents, seeds, dtype)
 
     parts = build(training_dtype())
-    dcae = build_dcae(*parts, classes)
+    dcae = build_dcae(*parts, classes, settings.head_noise, seed)
     batch = min(settings.batch, len(train))
     steps = max(settings.least_steps, math.ceil(settings.epochs * len(train) / batch))
     rounds = np.array_split(np.arange(steps), min(ROUNDS, steps))

@@ -41,7 +41,9 @@ def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
     random = tf.random.Generator.from_seed(task.seed)
 
     def extract(images: tf.Tensor) -> tf.Tensor:
-        return encoder(tf.cast(images, tf.float32))[..., None]
+        images = tf.cast(images, tf.float32)
+        code = (encoder(images) + encoder(images[:, :, ::-1])) / 2 if settings.mirror else encoder(images)
+        return code[..., None]
 
     def view(images: tf.Tensor) -> tf.Tensor:
         return extract(augment(tf.cast(images, tf.float32), settings, random.make_seeds(1)[:, 0]))
