@@ -13,6 +13,7 @@ from aeddqn_tf.evaluation.record import SPLITS, Record
 from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.features.kinds import extract_all
 from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.report.page import write_report
 from aeddqn_tf.serving.description import read_description, versions
 from aeddqn_tf.serving.model import Model, load
 from aeddqn_tf.task import Task
@@ -35,7 +36,6 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
     with monitor.bar("scoring", 6 if evaluation.baselines else 2) as bar:
         with monitor.stage("test"):
             record = _record(task, trained, model)
-            del trained
             record.save(folder)
             bar.update()
             result = model.run_values(record.values["test"])
@@ -49,6 +49,8 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
             with monitor.stage("baselines"):
                 comparison = compare(record, evaluation.baseline_rows, task.seed, bar.update)
                 metrics = add_baselines(metrics, model, record, comparison)
+    with monitor.stage("report"):
+        write_report(folder, task, model, record, metrics, trained.features.decode)
     return metrics | {"export": str(version.resolve()), "seconds": monitor.seconds}
 
 

@@ -27,6 +27,7 @@ class Features:
     values: np.ndarray  # What the agent trains on, with no blanks.
     labels: np.ndarray
     variables: Sequence[tf.Variable] = field(default_factory=list)
+    decode: Callable[[np.ndarray], tf.Tensor] | None = None  # Latents `[rows, features]` -> images in 0..1.
 
 
 def extract_all(extract: Callable[..., tf.Tensor], x: np.ndarray) -> np.ndarray:
@@ -37,7 +38,7 @@ def extract_all(extract: Callable[..., tf.Tensor], x: np.ndarray) -> np.ndarray:
 def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
     """The encoder fits its own training images too well, so the agent sees augmented views of them."""
     settings = task.settings.encoder
-    encoder, _ = train_dcae(train, validation, len(task.dataset.classes), settings, task.seed, monitor)
+    encoder, decoder = train_dcae(train, validation, len(task.dataset.classes), settings, task.seed, monitor)
     random = tf.random.Generator.from_seed(task.seed)
 
     def extract(images: tf.Tensor) -> tf.Tensor:
@@ -54,7 +55,7 @@ def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
         values = extract_all(view if views else extract, train.x[rows])
         bar.update()
     basis = binned_basis(values, train.y[rows], [0] * settings.latents, task.settings.features.bins, 0)
-    return Features(extract, basis, values, train.y[rows], [weight.value for weight in encoder.weights])
+    return Features(extract, basis, values, train.y[rows], [weight.value for weight in encoder.weights], decoder)
 
 
 def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:

@@ -1,0 +1,119 @@
+"""Small runs of the real command, each trained once and shared by the tests that read it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+import aeddqn_tf
+from aeddqn_tf.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+QUICK = """
+[encoder]
+latents = 16
+channels = [16]
+least_steps = 60
+epochs = 1
+[agent]
+updates = 150
+width = 48
+batch = 512
+environments = 256
+collect = 200
+max_purchases = 8
+[evaluation]
+baselines = {baselines}
+"""
+COSTS = """feature,cost,group,group_cost
+age,0,,
+smoker,1,,
+Blood type,2.5,,
+marker,10.68,blood draw,2.10
+enzyme,4.31,blood draw,2.10
+noise,1,,
+"""
+
+
+@dataclass
+class Run:
+    root: Path
+    arguments: list[str]
+
+    @property
+    def folder(self):
+        return self.root / "run"
+
+    @property
+    def export(self):
+        return self.root / "model"
+
+    @property
+    def metrics(self):
+        return json.loads((self.folder / "metrics.json").read_text())
+
+
+def patients(rows, seed):
+    """A table with a free column, text, yes/no, blanks and a shared cost."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "patient": [f"p{seed}-{row}" for row in range(rows)],
+            "age": random.integers(20, 90, rows),
+            "smoker": random.choice(["yes", "no"], rows),
+            "Blood type": random.choice(["A", "B", "AB", "O"], rows),
+            "marker": random.normal(size=rows).round(3),
+            "enzyme": random.normal(size=rows).round(3),
+            "noise": random.normal(size=rows).round(3),
+        }
+    )
+    risk = table.marker + 0.7 * (table.smoker == "yes") + 0.7 * (table["Blood type"] == "O") + table.age / 100
+    table["diagnosis"] = np.where(risk < 1.2, "well", np.where(table.enzyme > 0, "acute", "chronic"))
+    for column in ("smoker", "enzyme", "age"):
+        table[column] = table[column].mask(random.random(rows) < 0.1)
+    return table
+
+
+def train(root, *arguments, baselines=False):
+    (root / "quick.toml").write_text(QUICK.format(baselines=str(baselines).lower()))
+    places = {"--config": "quick.toml", "--out": "run", "--export-dir": "model"}
+    run = Run(root, ["train", *map(str, arguments), *(f"{flag}={root / name}" for flag, name in places.items())])
+    assert main(run.arguments) == 0
+    return run
+
+
+@pytest.fixture(scope="session")
+def train_quickly():
+    return train
+
+
+@pytest.fixture(scope="session")
+def table_run(tmp_path_factory):
+    """Its root also holds train.csv, test.csv and costs.csv."""
+    root = tmp_path_factory.mktemp("table")
+    patients(1200, 0).to_csv(root / "train.csv", index=False)
+    patients(400, 1).to_csv(root / "test.csv", index=False)
+    (root / "costs.csv").write_text(COSTS)
+    files = ["--dataset", root / "train.csv", "--test", root / "test.csv", "--costs", root / "costs.csv"]
+    return train(root, *files, "--label", "diagnosis", "--id", "patient", baselines=True)
+
+
+@pytest.fixture(scope="session")
+def latent_run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("latents"), "--dataset", "digits")
+
+
+@pytest.fixture(scope="session")
+def patch_run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("patches"), "--dataset", "digits", "--features", "patches:3")
+
+
+@pytest.fixture(scope="session")
+def table_model(table_run):
+    return aeddqn_tf.load(table_run.export)
