@@ -13,7 +13,7 @@ from aeddqn_tf.data.limits import MAX_CATEGORIES
 from aeddqn_tf.data.tables import find_columns
 from aeddqn_tf.errors import InputError
 
-__all__ = ["BLANKS", "NO_YES", "YES_NO", "encode", "learn_categories", "parse_value"]
+__all__ = ["BLANKS", "NO_YES", "YES_NO", "category_codes", "encode", "learn_categories", "parse_value"]
 
 NO_YES = ("no", "yes")  # A column with exactly these categories takes every spelling in YES_NO.
 YES_NO: dict[str, str] = dict.fromkeys(("no", "n", "false", "0"), "no") | dict.fromkeys(
@@ -25,7 +25,7 @@ def parse_value(column: Column, value: object) -> float:
     """One value's number, as in a file: NaN for a blank, and -1 for a category that training never saw."""
     text = to_text(int(value) if isinstance(value, bool | np.bool_) and not column.categories else value)
     try:
-        return float(np.float32(_parse(text, _codes(column), decimal_comma=False)))
+        return float(np.float32(_parse(text, category_codes(column), decimal_comma=False)))
     except ValueError as error:
         raise InputError(f"{column.name}: {error}") from None
 
@@ -61,7 +61,8 @@ def learn_categories(
     return tuple(learned), splits
 
 
-def _codes(column: Column) -> dict[str, int]:
+def category_codes(column: Column) -> dict[str, int]:
+    """The number of each lower-case spelling that a column knows. Empty for a column of numbers."""
     if column.categories == NO_YES:
         return {spelling: NO_YES.index(answer) for spelling, answer in YES_NO.items()}
     return {category: code for code, category in enumerate(column.categories)}
@@ -80,7 +81,7 @@ def _encode_column(cells: pd.Series, column: Column, decimal_comma: bool, where:
         if not np.isinf(numbers).any():
             return numbers
     distinct, places = distinct_texts(cells)
-    codes, values = _codes(column), []
+    codes, values = category_codes(column), []
     try:
         for text in distinct:
             values.append(_parse(text, codes, decimal_comma))
