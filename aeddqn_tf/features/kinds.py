@@ -49,7 +49,8 @@ def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
     def view(images: tf.Tensor) -> tf.Tensor:
         return extract(augment(tf.cast(images, tf.float32), settings, random.make_seeds(1)[:, 0]))
 
-    views = settings.views and min(16, max(settings.views, math.ceil(LEAST_ROWS / len(train))))
+    least = task.settings.features.views
+    views = least and min(16, max(least, math.ceil(LEAST_ROWS / len(train))))
     rows = np.tile(np.arange(len(train)), views or 1)
     with monitor.bar("latents", 1) as bar:
         values = extract_all(view if views else extract, train.x[rows])
