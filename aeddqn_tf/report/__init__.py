@@ -1,0 +1,1 @@
+"""The page that every run writes: should I use this, and at what budget?"""

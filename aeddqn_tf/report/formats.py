@@ -1,0 +1,28 @@
+"""How the page writes numbers, names baselines and embeds pictures."""
+
+import base64
+from typing import Any
+
+BASELINES = {
+    "static": "Static subset",
+    "tree": "Decision tree",
+    "svm": "RBF SVM on all features",
+    "all_features": "{} on all features",
+}
+
+
+def baseline_name(key: str, metrics: dict[str, Any]) -> str:
+    return BASELINES[key].format(metrics["all_features_classifier"].capitalize())
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def amount(value: float) -> str:
+    """A cost, whose unit may be anything from a microsecond to a yen."""
+    return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
