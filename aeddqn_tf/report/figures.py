@@ -44,7 +44,7 @@ def draw_accuracy_cost(metrics: dict[str, Any], target: Target) -> None:
     reach = max(2 * curves["agent"][-1]["mean_cost"], *(curve[0]["mean_cost"] for curve in shown))
     dearest = max(point["mean_cost"] for curve in shown for point in curve)
     right = 1.04 * (min(reach or dearest, dearest) or 1)
-    floor = test["accuracy"] - max(0.02, 4 * test["accuracy_se"])
+    floor = max(0, test["accuracy"] - max(0.02, 4 * test["accuracy_se"]))
     ceiling = max(point["accuracy"] + point["accuracy_se"] for point in [test, *tuned, *curves["agent"]])
     left = max((p["mean_cost"] for p in curves["agent"] if p["accuracy"] < floor), default=0)
 

@@ -75,7 +75,7 @@ def judge(metrics: dict[str, Any], full_cost: float) -> Verdict:
         doubt = f"The true accuracy may be anywhere from {accuracy.low:.0%} to {accuracy.high:.0%}."
         return Verdict("mixed", "The test set is too small to tell.", [*sentences, doubt])
     if not test["mean_features"]:
-        return Verdict("bad", "The agent buys nothing at its default point.", sentences)
+        return Verdict("bad", "The agent found no feature worth buying.", sentences)
     if not others:
         return Verdict("mixed", "No baselines were run, so a simpler model may do as well.", sentences)
     if any(rival.winner == "baseline" for rival in as_cheap):
@@ -94,14 +94,15 @@ def _result(point: Point) -> str:
 
 
 def _saving(metrics: dict[str, Any], full_cost: float) -> str:
-    test = metrics["test"]
-    sentence = f"At its default point the agent scores {_result(test)}"
-    if full_cost:
-        saved = max(0.0, 1 - test["mean_cost"] / full_cost)
-        sentence += f", which is {percent(saved)} less than the {amount(full_cost)} that all features cost"
-    if test["mean_features"]:
-        sentence += f". Buying nothing scores {percent(metrics['curves']['agent'][0]['accuracy'])}"
-    return sentence + "."
+    test, unaided = metrics["test"], metrics["curves"]["agent"][0]
+    if not test["mean_cost"]:
+        return f"At its default point the agent buys nothing, and scores {percent(test['accuracy'])}."
+    saved = max(0.0, 1 - test["mean_cost"] / full_cost)
+    return (
+        f"At its default point the agent scores {_result(test)}, "
+        f"which is {percent(saved)} less than the {amount(full_cost)} that all features cost. "
+        f"Buying nothing scores {percent(unaided['accuracy'])}."
+    )
 
 
 def _defeat(rival: Rival) -> str:
