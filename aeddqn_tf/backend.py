@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -15,7 +16,7 @@ def silence() -> Iterator[None]:
     """Discard standard error, at the descriptor: TensorFlow's C++ start-up notes obey no log level."""
     sys.stderr.flush()
     saved = os.dup(2)
-    with open(os.devnull, "w") as sink, contextlib.redirect_stderr(sink), warnings.catch_warnings():  # noqa: PTH123
+    with open(os.devnull, "w") as sink, warnings.catch_warnings():  # noqa: PTH123
         warnings.simplefilter("ignore")
         os.dup2(sink.fileno(), 2)
         try:
@@ -32,6 +33,7 @@ def import_tensorflow() -> None:
         import tensorflow as tf
 
         tf.config.list_physical_devices()
+        tf.get_logger()
 
 
 @functools.cache
@@ -44,4 +46,5 @@ def import_tf_agents() -> None:
 
         tf.keras.Model  # noqa: B018 - Settle the lazy module first, so that it is the user's that is restored.
         with mock.patch.dict(os.environ, TF_USE_LEGACY_KERAS="1"), mock.patch.object(tf, "keras", tf_keras):
-            importlib.import_module("tf_agents")
+            with contextlib.redirect_stderr(io.StringIO()):  # In a notebook, gym's notice bypasses the descriptor.
+                importlib.import_module("tf_agents")

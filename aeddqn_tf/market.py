@@ -20,7 +20,7 @@ class Market:
         self.alone = self.own + self._shared.sum(axis=0)  # Each feature's cost as a first purchase.
         self.free = self.alone == 0
         self.unit = float(self.alone[~self.free].mean()) if self.alone.any() else 1.0
-        self.slack = 1 + 16 * float(np.finfo(dtype).eps)  # Rounding must not refuse an exact fit.
+        self.slack = 1 + max(1e-11, 16 * float(np.finfo(dtype).eps))  # Rounding must not refuse an exact fit.
 
     @classmethod
     def normalised(cls, costs: Costs) -> "Market":

@@ -39,9 +39,9 @@ class EncoderSettings(Section):
 
 class FeatureSettings(Section):
     views: NonNegativeInt = 2  # Latents: augmented encodings of each training image; 0 for the image itself.
-    bins: PositiveInt = 5  # Latents and columns: ramps between quantiles.
+    bins: PositiveInt = 3  # The ramps through which each number reaches the network.
     thresholds: NonNegativeInt = 4  # Columns: steps where a small tree splits.
-    blend: Share = 0.25  # Columns: the mean share of cells that a blended row takes from another; 0 for none.
+    blend: Share = 0.25  # Small tables: the mean share of cells that a row takes from another; 0 for none.
     places: NonNegativeInt = 10  # Pixels and patches: points a side through which neighbours share weights.
 
 
@@ -85,7 +85,7 @@ class AgentSettings(Section):
 
 
 class EvaluationSettings(Section):
-    margin: Share = 0.003  # The accuracy that the default operating point may give up for a lower cost.
+    margin: Share = 0.0025  # The accuracy that the default operating point may always give up for a lower cost.
     baselines: bool = True
     baseline_rows: NonNegativeInt = 10_000  # The most training rows that a baseline sees; 0 for all.
 

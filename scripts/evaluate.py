@@ -1,8 +1,5 @@
 """The same as `aeddqn evaluate`."""
 
-import sys
+from _launch import launch
 
-from aeddqn_tf.cli import main
-
-if __name__ == "__main__":
-    sys.exit(main(["evaluate", *sys.argv[1:]]))
+launch("evaluate")

@@ -1,8 +1,5 @@
 """The same as `aeddqn predict`."""
 
-import sys
+from _launch import launch
 
-from aeddqn_tf.cli import main
-
-if __name__ == "__main__":
-    sys.exit(main(["predict", *sys.argv[1:]]))
+launch("predict")

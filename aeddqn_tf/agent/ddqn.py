@@ -55,7 +55,8 @@ class RetraceDdqnAgent(DdqnAgent):
 
     def _loss(self, experience: Episodes, **_: object) -> LossInfo:
         settings, valuer = self.settings, self._q_network.valuer
-        at = tf.where(tf.sequence_mask(experience["step"] + 1))  # The episode and time of every step.
+        # The episode and time of every step. Returns flow backwards, so the first few can go, to keep one shape.
+        at = tf.where(tf.sequence_mask(experience["step"] + 1))[-settings.batch :]
         steps = self._steps(experience, at)
         online = valuer.value(_states(self._q_network, experience, at), steps.offer)
         target = self._target_q_network.valuer.value(_states(self._target_q_network, experience, at), steps.offer)
@@ -88,7 +89,7 @@ class RetraceDdqnAgent(DdqnAgent):
         )
         offer = self._q_network.offer(known_at <= time[:, None], time, spent, limit, price)
         reward = tf.where(action < known_at.shape[1], -price * cost, reward)
-        return Steps(None, offer, action, probability, reward, label)
+        return Steps(offer, action, probability, reward, label)
 
 
 def _states(network: QNetwork, episodes: Episodes, at: tf.Tensor) -> tf.Tensor:

@@ -1,11 +1,12 @@
 """The agent's state: a sum of one embedding for each known feature."""
 
 import keras
-X={}
 import numpy as np
 import tensorflow as tf
 
 from aeddqn_tf.problem import Basis
+
+PRESENCE = 0.3  # The input that says a feature is known, whatever its value.
 
 
 class FeatureEmbedding(keras.Layer):
@@ -20,7 +21,7 @@ class FeatureEmbedding(keras.Layer):
         places = 0 if basis.nearness is None else basis.nearness.shape[1]
         self.table = self.add_weight(
             shape=(features + places, self._size * width),
-            initializer=keras.initializers.RandomNormal(stddev=X.get('ei',.1), seed=seed),
+            initializer=keras.initializers.RandomNormal(stddev=0.1, seed=seed),
         )
         self.built = True
 
@@ -28,8 +29,7 @@ class FeatureEmbedding(keras.Layer):
         features = len(self._ramps)
         table = self.table.value
         if self._nearness is not None:
-            table = X.get('eo',.3) * table[:features] + self._nearness @ table[features:]
-        table = table * X.get('es',1.)
+            table = 0.3 * table[:features] + self._nearness @ table[features:]
         return tf.reshape(table, [features * self._size, -1])
 
     def sum(self, table: tf.Tensor, rows: tf.Tensor, features: tf.Tensor, values: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
@@ -37,7 +37,7 @@ class FeatureEmbedding(keras.Layer):
         start, slope, end, mean = tf.unstack(tf.gather(self._ramps, features), axis=1)
         x = values[..., None]
         ramps = tf.where(x > end, 0.0, tf.clip_by_value((x - start) * slope, 0, 1)) - mean
-        weights = tf.pad(tf.reshape(ramps, [-1, self._size - 1]), [[0, 0], [0, 1]], constant_values=X.get('const',.5))
+        weights = tf.pad(tf.reshape(ramps, [-1, self._size - 1]), [[0, 0], [0, 1]], constant_values=PRESENCE)
         columns = tf.cast(features, tf.int64)[:, None] * self._size + np.arange(self._size)
         rows = tf.broadcast_to(tf.cast(rows, tf.int64)[:, None], tf.shape(columns))
         indices = tf.reshape(tf.stack([rows, columns], axis=2), [-1, 2])

@@ -1,7 +1,6 @@
 """The two ways to value an action: by the information that it brings, or by the paper's rewards."""
 
 import abc
-import os
 from typing import NamedTuple
 
 import keras
@@ -10,12 +9,12 @@ import tensorflow as tf
 from keras import layers
 
 from aeddqn_tf.agent.embedding import FeatureEmbedding
+from aeddqn_tf.agent.layers import Output, UnitLength
 from aeddqn_tf.problem import Basis
 from aeddqn_tf.settings import AgentSettings
 
 CLOSED = -1e9  # The value of an action that cannot be taken.
 TINY = 1e-6
-X = eval(os.environ.get("X", "{}"))
 
 
 class Offer(NamedTuple):
@@ -37,7 +36,6 @@ class Valuation(NamedTuple):
 class Steps(NamedTuple):
     """The steps of some episodes, laid end to end."""
 
-    state: tf.Tensor
     offer: Offer
     action: tf.Tensor
     probability: tf.Tensor
@@ -76,13 +74,9 @@ class Valuer(abc.ABC):
     def _seed(self) -> int:
         return int(self._seeds.integers(2**31))
 
-    def _dense(self, x: keras.KerasTensor, activation: str | None = "relu") -> keras.KerasTensor:
+    def _dense(self, x: keras.KerasTensor) -> keras.KerasTensor:
         start = keras.initializers.GlorotUniform(self._seed())
-        return layers.Dense(self.settings.width, activation, kernel_initializer=start, dtype=self._dtype)(x)
-
-    def _normalised(self, x: keras.KerasTensor) -> keras.KerasTensor:
-        """Outputs read a vector of fixed length, so that one learning rate suits every width and data set."""
-        return UnitLength(dtype=self._dtype)(x)
+        return layers.Dense(self.settings.width, "relu", kernel_initializer=start, dtype=self._dtype)(x)
 
 
 class InformationValuer(Valuer):
@@ -91,17 +85,16 @@ class InformationValuer(Valuer):
 
     def _build(self, state: keras.KerasTensor) -> list[keras.Model]:
         x = layers.ReLU(dtype=self._dtype)(state)
-        for _ in range(X.get("depth", 2)):
+        for _ in range(2):
             x = layers.Add(dtype=self._dtype)([x, self._dense(x)])
-        x = self._normalised(x)
-        classifier = keras.Model(state, [x, Output(self.classes, None, self._dtype, X.get("co", 4))(x)])
+        x = UnitLength(dtype=self._dtype)(x)
+        classifier = keras.Model(state, [x, Output(self.classes, None, self._dtype, scale=4)(x)])
 
         hidden = keras.Input((self.settings.width,), dtype=x.dtype)
         context = keras.Input((self.classes + 5,), dtype="float32")
         x = self._dense(layers.Concatenate(dtype=self._dtype)([hidden, context]))
-        for _ in range(X.get("qdepth", 0)):
-            x = layers.Add(dtype=self._dtype)([x, self._dense(x)])
-        return [classifier, keras.Model([hidden, context], Output(self.features, self._nearness, self._dtype, X.get("qo", 2))(self._normalised(x)))]
+        x = Output(self.features, self._nearness, self._dtype, scale=2)(UnitLength(dtype=self._dtype)(x))
+        return [classifier, keras.Model([hidden, context], x)]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
         classifier, buyer = self.heads
@@ -132,12 +125,12 @@ class InformationValuer(Valuer):
 
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]:
         """Gains span orders of magnitude, so they are learned as logarithms, by the Poisson loss."""
-        log_gain = taken(online.log_gain, tf.minimum(steps.action, self.features - 1))
+        log_gain = _taken(online.log_gain, tf.minimum(steps.action, self.features - 1))
         gain = tf.maximum(returns - steps.reward, 0.0)
         deviance = tf.nn.log_poisson_loss(gain, log_gain) + tf.math.xlogy(gain, gain) - gain
         weight = tf.cast(steps.action < self.features, tf.float32) * tf.math.rsqrt(_entropy(online.logits) + 0.01)
         surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(steps.label, online.logits)
-        return {"q_loss": X.get("qw", 2) * tf.reduce_mean(weight * deviance), "class_loss": tf.reduce_mean(surprise)}
+        return {"q_loss": 2 * tf.reduce_mean(weight * deviance), "class_loss": tf.reduce_mean(surprise)}
 
 
 class RewardValuer(Valuer):
@@ -145,7 +138,8 @@ class RewardValuer(Valuer):
 
     def _build(self, state: keras.KerasTensor) -> list[keras.Model]:
         x = self._dense(self._dense(layers.ReLU(dtype=self._dtype)(state)))
-        return [keras.Model(state, Output(self.features + self.classes, None, self._dtype, X.get('qo', 0.3))(self._normalised(x)))]
+        x = Output(self.features + self.classes, None, self._dtype, scale=0.3)(UnitLength(dtype=self._dtype)(x))
+        return [keras.Model(state, x)]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
         buy, answer = tf.split(self.heads[0](state), [self.features, self.classes], axis=1)
@@ -160,36 +154,10 @@ class RewardValuer(Valuer):
         return steps.reward
 
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"q_loss": tf.reduce_mean(tf.square(taken(online.q, steps.action) - returns))}
+        return {"q_loss": tf.reduce_mean(tf.square(_taken(online.q, steps.action) - returns))}
 
 
-class UnitLength(keras.Layer):
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), axis=1, keepdims=True) + 1e-3)
-
-
-class Output(keras.Layer):
-    """A linear output in which all actions share one term, and nearby features share others."""
-
-    def __init__(self, actions: int, nearness: np.ndarray | None, dtype: str, scale: float) -> None:
-        super().__init__(name="output_adam", dtype=dtype)
-        self._scale = scale
-        self._shares = np.ones((1, actions), np.float32)
-        if nearness is not None:
-            self._shares = np.vstack([self._shares, nearness.T])
-
-    def build(self, shape: tuple[int, int]) -> None:
-        terms, actions = self._shares.shape
-        self.own = self.add_weight(shape=(shape[1], actions), initializer="zeros")
-        self.shared = self.add_weight(shape=(shape[1], terms), initializer="zeros")
-        self.bias = self.add_weight(shape=(actions,), initializer="zeros")
-
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        kernel = self._scale / x.shape[1] ** 0.5 * (self.own + self.shared @ tf.cast(self._shares, x.dtype))
-        return tf.cast(tf.nn.bias_add(x @ kernel, self.bias), tf.float32)
-
-
-def taken(values: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
+def _taken(values: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
     """Each row's entry for its action. `tf.gather` would do, but its gradient is ten times slower."""
     return tf.gather_nd(values, tf.stack([tf.range(tf.size(action)), action], axis=1))
 

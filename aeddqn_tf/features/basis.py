@@ -8,12 +8,13 @@ from aeddqn_tf.problem import Basis
 ROWS = 20_000  # Enough to place quantiles and thresholds.
 
 
-def linear_basis(values: np.ndarray, nearness: np.ndarray | None = None) -> Basis:
-    """One ramp over each number's whole range."""
-    low, high = np.full(values.shape[1:], values[:ROWS].min(), float), float(values[:ROWS].max())
-    slope = 1 / np.maximum(high - low, 1e-6)
-    mean = (values[:ROWS].mean(axis=0) - low) * slope
-    return Basis(low[..., None], slope[..., None], np.full((*low.shape, 1), np.inf), mean[..., None], nearness)
+def linear_basis(values: np.ndarray, bins: int = 1, nearness: np.ndarray | None = None) -> Basis:
+    """Ramps of equal length, over the range that all the numbers share."""
+    values = values[:ROWS]
+    low, length = float(values.min()), max(float(np.ptp(values)), 1e-6) / bins
+    starts = low + length * np.arange(bins)
+    mean = np.stack([np.clip((values - np.float32(s)) / length, 0, 1).mean(axis=0) for s in starts], axis=2)
+    return Basis(starts + 0 * mean, np.full(mean.shape, 1 / length), np.full(mean.shape, np.inf), mean, nearness)
 
 
 def binned_basis(
@@ -25,6 +26,7 @@ def binned_basis(
     """
     x, labels = values[:ROWS, :, 0].astype(np.float64), labels[:ROWS]
     cuts = _cuts(x, labels, thresholds)
+    weights = 1 / np.bincount(labels)[labels]  # A rare class gets its share of the bins.
     ramps = np.zeros((4, x.shape[1], 1, max(bins + thresholds, *categories)))
     for feature, (column, count) in enumerate(zip(x.T, categories, strict=True)):
         if count:
@@ -32,8 +34,9 @@ def binned_basis(
             ramps[:3, feature, 0, :count] = codes - 1, np.ones(count), codes + 0.5
             continue
         # A value that most rows share, such as 0, would otherwise swallow all the bins.
-        inner = column[column > column.min()] if np.ptp(column) else column
-        knots = np.unique([column.min(), *np.quantile(inner, np.linspace(0, 0.995, bins + 1)[1:], method="higher")])
+        inner = (column > column.min()) | (np.ptp(column) == 0)
+        levels = np.linspace(0, 0.995, bins + 1)[1:]
+        knots = np.unique([column.min(), *np.quantile(column, levels, weights=inner * weights, method="inverted_cdf")])
         start = np.concatenate([knots[:-1], cuts[feature]])
         slope = 1 / np.concatenate([np.diff(knots), np.full(len(cuts[feature]), 1e-6 * np.ptp(column))])
         mean = np.clip((column[:, None] - start) * slope, 0, 1).mean(axis=0)

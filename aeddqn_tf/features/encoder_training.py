@@ -53,8 +53,8 @@ def train_dcae(
         images = augment(tf.cast(images, tf.float32), settings, draw)
         with tf.GradientTape() as tape:
             figures = losses(images, labels, training=True)
-        zero = tf.UnconnectedGradients.ZERO
-        optimizer.apply(tape.gradient(figures["loss"], dcae.trainable_variables, unconnected_gradients=zero))
+        weights = [variable.value for variable in dcae.trainable_variables]
+        optimizer.apply(tape.gradient(figures["loss"], weights, unconnected_gradients="zero"))
         return figures
 
     validate = tf.function(lambda x, y: losses(tf.cast(x, tf.float32), y, False), autograph=False)

@@ -69,14 +69,14 @@ def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
         blocks = tf.transpose(tf.reshape(padded, [-1, rows, side, columns, side * depth]), [0, 1, 3, 2, 4])
         return tf.reshape(blocks, [-1, rows * columns, side * side * depth])
 
-    values, places = extract_all(cut, train.x), task.settings.features.places
-    basis = linear_basis(values, grid_nearness(rows, columns, places) if places else None)
+    values, settings = extract_all(cut, train.x), task.settings.features
+    basis = linear_basis(values, settings.bins, grid_nearness(rows, columns, settings.places) if settings.places else None)
     return Features(lambda images: tf.cast(cut(images), tf.float32), basis, values, train.y)
 
 
 def columns(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
     settings, categories = task.settings.features, [len(column.categories) for column in task.dataset.columns]
-    x, labels = training_rows(train.x, train.y, task.class_weights, settings.blend, task.seed)
+    x, labels = training_rows(train.x, train.y, settings.blend, task.seed)
     basis = binned_basis(x[..., None], labels, categories, settings.bins, settings.thresholds)
     return Features(lambda rows: rows[..., None], basis, x[..., None], labels)
 

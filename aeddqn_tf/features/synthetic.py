@@ -5,32 +5,33 @@ import math
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 
-CELLS = 2_000_000  # Small tables are multiplied up to about this many cells,
+CELLS = 2_000_000  # Copies of a table fill about this many cells,
 ROWS = 50_000  # or this many rows.
+FEW_ROWS = 2_000  # Larger tables lose more to the teacher's errors than they gain.
+SHARPNESS = 1.5  # An average of ensembles is underconfident.
 OWN_CLASS_EVIDENCE = 10  # A class with this many values of a column lends half of its blanks' values.
-TEACHER_ROWS = 20_000
 
 
-def training_rows(
-    x: np.ndarray, y: np.ndarray, class_weights: np.ndarray, blend: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Copies of the rows with their blanks filled, and with `blend`, mixtures of rows that a teacher labels."""
-    random = np.random.default_rng(seed)
-    copies = max(1, math.ceil(min(ROWS, CELLS / x.shape[1]) / len(x)))
-    if not blend or copies == 1:
-        copies = copies if np.isnan(x).any() else 1
-        return fill_blanks(np.tile(x, (copies, 1)), np.tile(y, copies), random, len(x)), np.tile(y, copies)
-    filled, labels = fill_blanks(np.tile(x, (copies, 1)), np.tile(y, copies), random, len(x)), np.tile(y, copies)
+def training_rows(x: np.ndarray, y: np.ndarray, blend: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows with no blanks. A network would learn a small table by heart, so that becomes a large one:
+    mixtures of two rows, labelled by tree ensembles that were fitted on the real ones."""
+    random, blending = np.random.default_rng(seed), blend > 0 and len(x) < FEW_ROWS
+    copies = math.ceil(min(ROWS, CELLS / x.shape[1], 100 * len(x)) / len(x)) if blending or np.isnan(x).any() else 1
+    labels = np.tile(y, copies)
+    filled = fill_blanks(np.tile(x, (copies, 1)), labels, random, len(x))
+    if not blending:
+        return filled, labels
+
     swapped = random.random(filled.shape) < 2 * blend * random.random((len(filled), 1))
     blended = np.where(swapped, random.permutation(filled), filled)
-    teachers = [
+    teachers = (
+        ExtraTreesClassifier(50, max_features=0.5, min_samples_leaf=2, random_state=seed),
         HistGradientBoostingClassifier(
-            max_features=0.3, max_leaf_nodes=12, min_samples_leaf=5, l2_regularization=3, early_stopping=False, random_state=seed
+            max_iter=60, max_features=0.3, max_leaf_nodes=12, min_samples_leaf=5, l2_regularization=1, random_state=seed
         ),
-    ]
-    taught = slice(min(len(x), TEACHER_ROWS))
-    p = np.mean([teacher.fit(filled[taught], labels[taught]).predict_proba(blended) for teacher in teachers], axis=0)
-    return blended, np.unique(y)[random.multinomial(1, p / p.sum(axis=1, keepdims=True)).argmax(axis=1)]
+    )
+    p = np.mean([teacher.fit(filled[: len(x)], y).predict_proba(blended) for teacher in teachers], axis=0)
+    return blended, np.unique(y)[np.argmax(np.log(p + 1e-9) * SHARPNESS + random.gumbel(size=p.shape), axis=1)]
 
 
 def fill_blanks(x: np.ndarray, y: np.ndarray, random: np.random.Generator, rows: int) -> np.ndarray:

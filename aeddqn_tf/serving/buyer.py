@@ -108,7 +108,8 @@ class Buyer:
     def _rounded(self, cost: tf.Tensor) -> tf.Tensor:
         """So that 20.68 + 2.10 reads 22.78."""
         scale = 10.0 ** (9 - math.floor(math.log10(self._market.unit)))
-        return tf.round(cost * scale) / scale
+        # The graph optimiser turns `/ scale` into an inexact product, and leaves this division alone.
+        return tf.math.divide_no_nan(tf.round(cost * scale), np.float64(scale))
 
 
 def _blanks(values: tf.Tensor) -> tf.Tensor:

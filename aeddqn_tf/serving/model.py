@@ -78,8 +78,8 @@ class Model:
         for row, case in enumerate(cases):
             for feature, value in zip(self.description.find(case), case.values(), strict=True):
                 values[row, feature] = self.description.parse(self.features[feature], value)
-            barred[row, self.description.find(unavailable[row] if unavailable else [])] = True
-        return self._steps(values, barred, spent, self.terms(**terms))
+            barred[row, self.description.find(unavailable[row] if unavailable is not None else [])] = True
+        return self.step_values(values, barred, spent, **terms)
 
     def acquire(
         self,
@@ -151,8 +151,8 @@ class Model:
             files = {str(path.relative_to(version)): path.read_bytes() for path in version.rglob("*") if path.is_file()}
         return _from_files, (files,)
 
-    def _steps(self, values: np.ndarray, barred: np.ndarray, spent: Any, terms: tuple[float, float]) -> list[Step]:
-        amounts = (np.broadcast_to(np.asarray(x, float), len(values)) for x in (spent, *terms))
+    def step_values(self, values: np.ndarray, barred: np.ndarray, spent: Any = 0.0, **terms: float | None) -> list[Step]:
+        amounts = (np.broadcast_to(np.asarray(x, float), len(values)) for x in (spent, *self.terms(**terms)))
         result = {name: x.numpy().tolist() for name, x in self._graph.step(values, barred, *amounts).items()}
         return [
             Step(

@@ -1,0 +1,33 @@
+"""The last layers of the agent's networks."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+
+class UnitLength(keras.Layer):
+    """Outputs read a vector of fixed length, so that one learning rate suits every width and data set."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), axis=1, keepdims=True) + 1e-3)
+
+
+class Output(keras.Layer):
+    """A dueling linear output: all actions share one term, and nearby features share others."""
+
+    def __init__(self, actions: int, nearness: np.ndarray | None, dtype: str, scale: float) -> None:
+        super().__init__(name="output_adam", dtype=dtype)
+        self._scale = scale
+        self._shares = np.ones((1, actions), np.float32)
+        if nearness is not None:
+            self._shares = np.vstack([self._shares, nearness.T])
+
+    def build(self, shape: tuple[int, int]) -> None:
+        terms, actions = self._shares.shape
+        self.own = self.add_weight(shape=(shape[1], actions), initializer="zeros")
+        self.shared = self.add_weight(shape=(shape[1], terms), initializer="zeros")
+        self.bias = self.add_weight(shape=(actions,), initializer="zeros")
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        kernel = self._scale / x.shape[1] ** 0.5 * (self.own + self.shared @ tf.cast(self._shares, x.dtype))
+        return tf.cast(tf.nn.bias_add(x @ kernel, self.bias), tf.float32)

@@ -1,0 +1,118 @@
+"""Switch off one part at a time. Scores are on validation data, since they decide what stays.
+
+The images' rows reuse the runs of `paper_table`, which runs first.
+"""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import aeddqn_tf
+from aeddqn_tf.data.dataset import Column, Dataset, Samples
+from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
+from aeddqn_tf.evaluation.record import SPLITS
+from aeddqn_tf.pipeline import Monitor, fit
+from aeddqn_tf.settings import load_settings
+from aeddqn_tf.task import make_task
+from benchmarks.problems import pointer, xor
+from benchmarks.runs import Bench, table
+
+SHORT = {"agent": {"updates": 500}}
+AGENT_VARIANTS: dict[str, dict[str, Any]] = {
+    "Default": {},
+    "One-step targets, no Retrace": {"agent": {"trace_decay": 0}},
+    "Plain DQN, not Double": {"agent": {"double": False}},
+    "Greedy, no look-ahead": {"agent": {"discount": 0}},
+    "The paper's rewards, at one price": {"agent": {"objective": "reward", "prices": (0.01, 0.01), "discount": 1, "persistence": 0}},
+    "One price": {"agent": {"prices": (0.03, 0.03)}},
+    "Blind exploration": {"agent": {"chance": 1}},
+    "No buying on": {"agent": {"persistence": 0}},
+    "No ramps or steps": {"features": {"bins": 1, "thresholds": 0}},
+    "No blended rows": {"features": {"blend": 0}},
+    "No hard limits in training": {"agent": {"limited_share": 0}},
+    "No given values in training": {"agent": {"given_share": 0}},
+}
+# For each problem: its seeds, and the costs at which accuracy is averaged.
+PROBLEMS = {
+    "thyroid": (3, (12, 24, 25, 35)),
+    "spam": (3, (2, 4, 6, 8)),
+    "german_credit": (3, (2, 4, 6, 8)),
+    "pointer": (1, (11.5,)),
+    "xor": (1, (2.5,)),
+    "latents": (1, (4, 8, 16)),
+}
+
+
+def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
+    """The data, its costs, and any settings of its kind."""
+    if name in ("pointer", "xor"):
+        x, y, costs = {"pointer": pointer, "xor": xor}[name](3000, seed)
+        return dataset_from_arrays(x, y, seed=seed), costs, {}
+    if name == "latents":
+        record = aeddqn_tf.load_record(bench.out / "fashion_mnist-label_free")
+        train, validation, test = (Samples(record.values[s][..., 0], record.labels[s], record.ids[s]) for s in SPLITS)
+        columns = tuple(map(Column, record.features))
+        data = Dataset(name, tuple(record.classes), train, validation.take(slice(2000)), test, columns)
+        return data, None, {"features": {"bins": 3, "thresholds": 0}}
+    options = bench.dataset(name)
+    given = dict(zip(options[::2], options[1::2], strict=True))
+    data = load_dataset(str(given["--dataset"]), test=given.get("--test"), label=given["--label"], seed=seed)
+    return data, given.get("--costs"), {}
+
+
+def measure(bench: Bench, name: str, seed: int, variant: dict) -> list[float]:
+    """Accuracy under mean budgets, under hard limits, and with every value given at the start."""
+    data, costs, own = problem(bench, name, seed)
+    task = make_task(data, None, load_settings(["columns", SHORT, own, variant]), seed, costs)
+    model, rows = fit(task, "ablation", Monitor()).model, data.validation
+
+    def accuracy(term: str) -> float:
+        return float(np.mean([model.run(rows.x, **{term: cost})["prediction"] == rows.y for cost in PROBLEMS[name][1]]))
+
+    steps = model.step_values(rows.x[..., None], np.zeros(rows.x.shape, bool), max_cost=0)
+    given = np.mean([step.prediction for step in steps] == np.array(data.classes)[rows.y])
+    return [accuracy("budget"), accuracy("max_cost"), float(given)]
+
+
+def kept(bench: Bench, name: str, compute: Callable[[], list[float]]) -> list[float]:
+    path = bench.out / f"ablation-{name}.json"
+    return json.loads((path if path.exists() else bench.file(path.name, json.dumps(compute()))).read_text())
+
+
+def agent_ablation(bench: Bench) -> None:
+    scores = {}
+    for index, (title, variant) in enumerate(AGENT_VARIANTS.items()):
+        for name, (seeds, _) in PROBLEMS.items():
+            # Only small tables are blended, so elsewhere that variant is the default.
+            run = 0 if "blend" in variant.get("features", {}) and name != "german_credit" else index
+            found = [kept(bench, f"{run}-{name}-{s}", partial(measure, bench, name, s, variant)) for s in range(seeds)]
+            scores[title, name] = 100 * np.mean(found, axis=0)
+    for column, heading in enumerate(("Mean budgets", "Hard limits", "All values given")):
+        table([heading, *PROBLEMS], [[t, *(f"{scores[t, n][column]:.1f}" for n in PROBLEMS)] for t in AGENT_VARIANTS])
+
+
+def image_ablation(bench: Bench) -> None:
+    fashion, patches = bench.dataset("fashion_mnist"), [*bench.dataset("mnist"), "--features", "patches:2"]
+    reused = [*fashion, "--encoder", bench.out / "fashion_mnist-0"]
+    cases = {
+        "Noise before the class head (2 epochs)": (fashion, "[encoder]\nepochs = 2\n{}", "head_noise = 0"),
+        "Augmented views": (reused, "[features]\n{}", "views = 0"),
+        "Shared weights for near patches": (patches, "[features]\n{}", "places = 0"),
+    }
+    rows = []
+    for index, (title, (options, settings, off)) in enumerate(cases.items()):
+        rows.append([title])
+        for state, line in (("on", ""), ("off", off)):
+            name, rest = f"ablation-images-{index}-{state}", "\n[agent]\nupdates = 500\n[evaluation]\nbaselines = false"
+            run = bench.train(name, *options, "--config", bench.file(f"{name}.toml", settings.format(line) + rest))
+            curve = aeddqn_tf.load(run["export"]).curve
+            rows[-1].append(", ".join(f"{100 * a:.1f}" for a in np.interp((3, 5, 8), curve.mean_cost, curve.accuracy)))
+    table(["Accuracy at 3, 5 and 8 features", "With", "Without"], rows)
+
+
+if __name__ == "__main__":
+    agent_ablation(bench := Bench(__doc__))
+    image_ablation(bench)

@@ -1,0 +1,16 @@
+"""Two problems that a greedy buyer cannot solve."""
+
+import numpy as np
+
+
+def pointer(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """A feature of cost 1 tells which of four features of cost 10 holds the label. The optimum is 100% at 11."""
+    random = np.random.default_rng(seed)
+    which, bits = random.integers(4, size=rows), random.integers(2, size=(rows, 4))
+    return np.column_stack([which, bits]), bits[np.arange(rows), which], [1, 10, 10, 10, 10]
+
+
+def xor(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """The label is the XOR of two bits among ten. The optimum is 100% at 2."""
+    bits = np.random.default_rng(seed).integers(2, size=(rows, 10))
+    return bits, bits[:, 3] ^ bits[:, 7], [1] * 10

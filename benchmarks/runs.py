@@ -1,0 +1,81 @@
+"""Start `aeddqn train`, and read what it leaves."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import aeddqn_tf
+from aeddqn_tf.run_folder import METRICS, read_manifest, write_json
+
+TRAIN = Path(__file__).parents[1] / "scripts" / "train.py"
+Metrics = dict[str, Any]
+
+
+class Bench:
+    def __init__(self, description: str | None) -> None:
+        parser = argparse.ArgumentParser(description=description)
+        parser.add_argument("data", type=Path, help="the folder of data sets that docs/results.md describes")
+        parser.add_argument("--out", type=Path, default=Path("runs/benchmarks"))
+        options = parser.parse_args()
+        self.data, self.out = options.data, options.out
+
+    def dataset(self, name: str) -> list[Any]:
+        """The options that load a data set."""
+        folder, tables = self.data / name, self.data / "tables"
+        split = ["--dataset", folder / "train.csv", "--test", folder / "test.csv"]
+        options: dict[str, list[Any]] = {
+            "digits": [],
+            "mnist": ["--dataset", name, "--data-dir", folder],
+            "fashion_mnist": ["--dataset", name, "--data-dir", folder],
+            "cifar10": ["--dataset", folder],
+            "spam": [*split, "--label", "Outcome"],
+            "thyroid": [*split, "--label", "diagnosis", "--costs", folder / "costs.csv"],
+            "german_credit": ["--dataset", tables / f"{name}.csv", "--label", "risk"],
+            "horse_colic": ["--dataset", tables / f"{name}.csv", "--label", "outcome", "--id", "hospital_number"],
+            "mammography": ["--dataset", tables / f"{name}.csv", "--label", "calcification"],
+        }
+        return options[name]
+
+    def train(self, name: str, *options: Any) -> Metrics:
+        run = self.out / name
+        if not (run / METRICS).exists():
+            command = [sys.executable, TRAIN, *options, "--out", run, "--export-dir", self.out / "models" / name]
+            subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
+        return json.loads((run / METRICS).read_text())
+
+    def with_all_rows(self, name: str) -> Metrics:
+        """A finished run's metrics, with its baselines fitted on every training row."""
+        from aeddqn_tf.baselines.comparison import compare
+        from aeddqn_tf.evaluation.metrics import add_baselines
+
+        run, kept = self.out / name, self.out / f"{name}.baselines.json"
+        if not kept.exists():
+            metrics, record = self.train(name), aeddqn_tf.load_record(run)
+            if metrics.get("baseline_rows", 0) < len(record.labels["train"]):
+                comparison = compare(record, 0, read_manifest(run)["seed"])
+                metrics = add_baselines(metrics, aeddqn_tf.load(metrics["export"]), record, comparison)
+            write_json(kept, metrics)
+        return json.loads(kept.read_text())
+
+    def file(self, name: str, text: str) -> Path:
+        self.out.mkdir(parents=True, exist_ok=True)
+        (self.out / name).write_text(text)
+        return self.out / name
+
+
+def cell(points: Sequence[Metrics], cost: bool = True) -> str:
+    """The mean over seeds, with the standard error of one run."""
+    accuracy, error, paid = np.mean([[p["accuracy"], p["accuracy_se"], p["mean_cost"]] for p in points], axis=0)
+    return f"{100 * accuracy:.2f} ± {100 * error:.2f}" + (f" at {paid:.2f}" if cost else "")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

@@ -1,0 +1,165 @@
+import io
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from filelock import FileLock
+from PIL import Image
+from sklearn.datasets import load_digits
+
+import aeddqn_tf
+from aeddqn_tf.cli import main
+
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+
+
+def predict(capsys, *arguments):
+    capsys.readouterr()
+    assert main(["predict", *map(str, arguments)]) == 0
+    return pd.read_csv(io.StringIO(capsys.readouterr().out), keep_default_na=False)
+
+
+def test_metrics_hold_what_scripts_rely_on(table_run):
+    metrics, keys = table_run.metrics, {"accuracy", "balanced_accuracy", "mean_cost", "mean_features"}
+    assert keys <= metrics["test"].keys()
+    for name in ("agent", "agent_hard", "static", "tree"):
+        assert len(metrics["curves"][name]) > 2 and all(keys <= point.keys() for point in metrics["curves"][name])
+    assert metrics["baselines"]["svm"] > 0.8 and metrics["baselines"]["all_features"] > 0.8
+    assert metrics["seconds"]["total"] > metrics["seconds"]["agent"] > 0
+
+
+def test_tensorboard_shows_the_papers_figure_and_reconstructions(latent_run):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    tags = set(EventAccumulator(str(latent_run.folder / "logs")).Reload().Tags()["tensors"])
+    agent = {"average_reward", "accuracy", "features_bought", "q_loss", "updates_per_second"}
+    assert {f"agent/{name}" for name in agent} | {"encoder/reconstructions", "encoder/loss", "settings"} <= tags
+
+
+def test_predict_repeats_the_runs_own_rows_whatever_the_column_order(table_run, tmp_path, capsys):
+    table = pd.read_csv(table_run.root / "test.csv")
+    table[table.columns[::-1]].drop(columns="diagnosis").assign(extra=1).to_csv(tmp_path / "new.csv", index=False)
+    rows, saved = predict(capsys, table_run.export, tmp_path / "new.csv"), pd.read_csv(table_run.folder / "test.csv")
+    assert rows.id.tolist() == table.patient.tolist()
+    assert rows.features.tolist() == saved.features.fillna("").tolist()
+    assert (rows.prediction == table.diagnosis).mean() == table_run.metrics["test"]["accuracy"]
+
+
+def test_predict_reads_files_as_training_read_arrays(latent_run, tmp_path, capsys):
+    images = (load_digits().images[:6] * 15).astype(np.uint8)
+    (tmp_path / "in").mkdir()
+    for index, image in enumerate(images):
+        Image.fromarray(image).convert("RGB" if index % 2 else "L").save(tmp_path / "in" / f"{index}.PNG")
+    np.savez(tmp_path / "x.npz", x=images)
+    files, array = (predict(capsys, latent_run.export, tmp_path / name) for name in ("in", "x.npz"))
+    assert files.features.tolist() == array.features.tolist()
+    assert files.confidence.to_numpy() == pytest.approx(array.confidence, abs=1e-4)
+
+
+def test_evaluate_scores_a_file_and_splits_it(table_run, capsys):
+    assert main(["evaluate", str(table_run.export), "--dataset", str(table_run.root / "test.csv"), "--by", "smoker"]) == 0
+    printed = capsys.readouterr().out
+    assert f"{100 * table_run.metrics['test']['accuracy']:.2f}%" in printed
+    assert all(word in printed for word in ("validation", "marker", "By smoker", "(blank)"))
+
+
+@pytest.mark.parametrize("terms", [{}, {"budget": 6}, {"max_cost": 14}])
+def test_one_purchase_at_a_time_equals_predict(table_run, table_model, terms):
+    table = pd.read_csv(table_run.root / "test.csv").head(60)
+    for (_, row), (_, whole) in zip(table.iterrows(), table_model.predict(table, **terms).iterrows(), strict=True):
+        fetched = []
+        answer = table_model.acquire(lambda name, row=row, log=fetched: log.append(name) or row[name], **terms)
+        assert ("|".join(answer.features), answer.prediction, answer.cost) == (whole.features, whole.prediction, whole.cost)
+        assert answer.confidence == pytest.approx(whole.confidence, abs=1e-4)
+        assert len(set(fetched)) == len(fetched)
+        assert [name for name in fetched if name != "age" and pd.notna(row[name])] == answer.features
+
+
+def test_next_step_takes_a_batch_and_respects_what_cannot_be_had(table_model):
+    steps = table_model.next_step([{}, {"AGE": 50}, {"age": 50}], unavailable=[[], [], table_model.features])
+    assert (steps[0].feature, steps[0].cost) == ("age", 0)
+    assert steps[1].cost > 0 and steps[2].feature is None
+    with pytest.raises(aeddqn_tf.InputError, match="no feature 'height'"):
+        table_model.next_step([{"height": 2}])
+
+
+def test_ask_repeats_a_slip_and_ends_where_predict_does(table_run, table_model, monkeypatch, capsys):
+    row = pd.read_csv(table_run.root / "test.csv").dropna().head(1).assign(enzyme=np.nan)
+    slipped = set()
+
+    def keyboard(prompt):
+        name = prompt.removesuffix(" = ")
+        if name not in slipped:
+            slipped.add(name)
+            return "oops"
+        return "unknown" if name == "enzyme" else str(row[name].item())
+
+    monkeypatch.setattr("builtins.input", keyboard)
+    assert main(["ask", str(table_run.export), "--known", f"age={row.age.item()}"]) == 0
+    printed, whole = capsys.readouterr().out, table_model.predict(row).iloc[0]
+    assert "age" not in slipped and printed.count("oops") == len(slipped) > 0
+    assert f"Answer: {whole.prediction} " in printed and f"Bought: {whole.features}. Total cost: {whole.cost:g}." in printed
+
+
+def test_repeating_a_finished_run_changes_nothing(table_run):
+    before = table_run.metrics
+    assert main(table_run.arguments) == 0
+    assert table_run.metrics == before and not (table_run.export / "2").exists()
+
+
+def test_a_folder_takes_one_run_and_one_writer(table_run, capsys):
+    assert main([*table_run.arguments, "--seed", "1"]) == 2
+    with FileLock(table_run.folder / ".lock"):
+        assert main(table_run.arguments) == 2
+    errors = capsys.readouterr().err
+    assert "other data, costs, settings or seed" in errors and "Another run" in errors
+
+
+def test_an_encoder_is_reused_only_on_its_own_data(latent_run, train_quickly, tmp_path, capsys):
+    (tmp_path / "other.toml").write_text("[agent]\ndiscount = 0.3")
+    run = train_quickly(tmp_path, "--encoder", latent_run.folder, "--config", tmp_path / "other.toml")
+    ours, theirs = (aeddqn_tf.load_record(r.folder).values["test"] for r in (run, latent_run))
+    assert np.array_equal(ours, theirs)
+    assert (run.folder / "encoder.npz").read_bytes() == (latent_run.folder / "encoder.npz").read_bytes()
+    assert main([*run.arguments, "--seed", "1"]) == 2
+    assert "has no encoder for this data" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("damage", ["saved_model.pb", "variables/variables.index", "assets.extra/description.json", None])
+def test_a_damaged_or_newer_export_gets_a_message(table_run, tmp_path, capsys, damage):
+    copy = shutil.copytree(table_run.export / "1", tmp_path / "1")
+    about = copy / "assets.extra/description.json"
+    (copy / damage).write_bytes(b"torn") if damage else about.write_text(json.dumps({"format": 99}))
+    assert main(["predict", str(copy), str(table_run.root / "test.csv")]) == 2
+    assert ("damaged" if damage else "Upgrade") in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("train --dataset missing.csv --label y", "missing.csv"),
+        ("train --config nothing", "nothing"),
+        ("train --features columns", "columns"),
+        ("predict nowhere x.csv", "nowhere"),
+        ("predict {model} missing.csv", "missing.csv"),
+        ("ask {model} --budget -1", "budget"),
+        ("ask {model} --known height=2", "height"),
+    ],
+)
+def test_errors_come_before_tensorflow_with_status_2(table_run, tmp_path, arguments, named):
+    command, *rest = arguments.format(model=table_run.export).split()
+    script = [sys.executable, "-X", "importtime", SCRIPTS / f"{command}.py", *rest]
+    done = subprocess.run(script, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and named in done.stderr.splitlines()[-1]
+    assert "tensorflow" not in done.stderr and "Traceback" not in done.stderr
+
+
+def test_another_python_is_told_what_it_needs():
+    pretend = "import sys, runpy; sys.version_info = (3, 13, 0); runpy.run_path('quickstart.py')"
+    done = subprocess.run([sys.executable, "-c", pretend], cwd=SCRIPTS, capture_output=True, text=True)
+    assert done.returncode == 1 and "needs Python 3.11" in done.stderr
