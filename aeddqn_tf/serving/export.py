@@ -1,7 +1,6 @@
 """Write the SavedModel, whole or not at all, as a folder's next version."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import tensorflow as tf
@@ -25,7 +24,10 @@ def publish(graph: tf.Module, description: Description, folder: Path, written: P
         partial, earlier = folder / ".partial", versions(folder)
         shutil.rmtree(partial, ignore_errors=True)
         try:
-            shutil.copytree(written, partial) if written else _write(graph, description, partial)
+            if written:
+                shutil.copytree(written, partial)
+            else:
+                _write(graph, description, partial)
             return partial.rename(folder / str(int(earlier[-1].name) + 1 if earlier else 1))
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -33,7 +35,9 @@ def publish(graph: tf.Module, description: Description, folder: Path, written: P
 
 def _write(graph: tf.Module, description: Description, path: Path) -> None:
     signatures = build_signatures(graph, description)
-    tf.saved_model.save(graph, str(path), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False))
+    tf.saved_model.save(
+        graph, str(path), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    )
     (path / FILE).parent.mkdir(exist_ok=True)
     (path / FILE).write_text(description.to_json())
     with tf.io.TFRecordWriter(str(path / WARM_UP)) as writer:
@@ -41,7 +45,9 @@ def _write(graph: tf.Module, description: Description, path: Path) -> None:
             writer.write(_warm_up(name, signature, description).SerializeToString())
 
 
-def _warm_up(name: str, signature: Callable, description: Description) -> prediction_log_pb2.PredictionLog:
+def _warm_up(
+    name: str, signature: tf.types.experimental.ConcreteFunction, description: Description
+) -> prediction_log_pb2.PredictionLog:
     """A request of one made-up row: zeros, empty cells or a black image, and no limits."""
     log = prediction_log_pb2.PredictionLog()
     request = log.predict_log.request
@@ -50,5 +56,7 @@ def _warm_up(name: str, signature: Callable, description: Description) -> predic
         value = tf.zeros([1, *spec.shape[1:]], spec.dtype)
         if key == "image":
             value = tf.io.encode_png(tf.zeros([1, *description.image_shape], tf.uint8))
-        request.inputs[key].CopyFrom(tf.make_tensor_proto(value - 1 if key in ("budget", "max_cost") else value))
+        request.inputs[key].CopyFrom(
+            tf.make_tensor_proto(value - 1 if key in ("budget", "max_cost") else value)
+        )
     return log

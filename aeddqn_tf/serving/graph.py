@@ -1,6 +1,5 @@
 """The exported graph: functions for Python, and signatures for TF Serving."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -11,7 +10,7 @@ from aeddqn_tf.features.images import prepare
 from aeddqn_tf.features.kinds import Features
 from aeddqn_tf.serving.buyer import Buyer, Tensors
 from aeddqn_tf.serving.description import Description
-from aeddqn_tf.serving.requests import decode_images, parse_cells
+from aeddqn_tf.serving.requests import check_shape, decode_images, parse_cells
 
 AMOUNT = tf.TensorSpec([None], tf.float64)
 
@@ -24,7 +23,9 @@ def build_graph(buyer: Buyer, features: Features, description: Description) -> t
     def terms(budget: tf.Tensor, max_cost: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The price and the limit that serve a budget and a hard limit. Negative or NaN means none."""
         affordable = tf.searchsorted(costs, budget * (1 + BUDGET_SLACK), "right") - 1
-        point = tf.where(budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default))
+        point = tf.where(
+            budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default)
+        )
         return tf.gather(prices, point), tf.where(max_cost >= 0, max_cost, np.float64(np.inf))
 
     graph = tf.Module()
@@ -42,72 +43,73 @@ def build_graph(buyer: Buyer, features: Features, description: Description) -> t
 def build_signatures(graph: tf.Module, description: Description) -> dict[str, Callable]:
     """Every input and output has the batch as its first dimension, as the server's row format requires."""
     shape, count = tuple(description.image_shape), len(description.features)
-    names, cells = [*description.features, ""], tf.TensorSpec([None, count], tf.string)
+    cells, flags = (tf.TensorSpec([None, count], dtype) for dtype in (tf.string, tf.bool))
     sample = {"image": tf.TensorSpec([None], tf.string)} if shape else {"values": cells}
-    flags, limits = tf.TensorSpec([None, count], tf.bool), {"budget": AMOUNT, "max_cost": AMOUNT}
+    limits = {"budget": AMOUNT, "max_cost": AMOUNT}
     signatures = {}
 
     def signature(**specs: tf.TensorSpec) -> Callable:
-        def register(function: Callable[..., Tensors]) -> Callable:
-            def checked(**inputs: tf.Tensor) -> Tensors:
-                rows = tf.shape(inputs[next(iter(specs))])[0]
-                checks = [_check_shape(name, x, rows) for name, x in inputs.items()]
-                with tf.control_dependencies(checks):
-                    inputs = {name: tf.identity(x) for name, x in inputs.items()}
-                    return function(**inputs) | {"model": tf.fill([rows], description.model)}
-
-            named = {name: tf.TensorSpec.from_spec(spec, name) for name, spec in specs.items()}
-            signatures[function.__name__] = tf.function(checked, autograph=False).get_concrete_function(**named)
-            return function
+        def register(function: Callable[..., Tensors]) -> None:
+            signatures[function.__name__] = _signature(function, specs, description.model)
 
         return register
 
-    def answer(result: Tensors, bad: tf.Tensor) -> Tensors:
-        """A row with a bad value gets the feature's name in `error`, and no answer."""
-        good = ~tf.reduce_any(bad, axis=1)
-        culprit = tf.gather(names, tf.argmax(bad, axis=1))
-        return {
-            "prediction": tf.where(good, tf.gather(description.classes, result["prediction"]), ""),
-            "confidence": result["confidence"] * tf.cast(good, tf.float64),
-            "probabilities": result["probabilities"] * tf.cast(good, tf.float64)[:, None],
-            "cost": result["cost"] * tf.cast(good, tf.float64),
-            "error": tf.where(good, "", culprit + " is not a finite number"),
-        }
-
     def named(features: tf.Tensor) -> tf.Tensor:
-        return tf.gather(names, tf.where(features < 0, count, features))
+        return tf.gather(["", *description.features], features + 1)
 
-    @functools.partial(tf.function, autograph=False)
+    def errors(bad: tf.Tensor) -> tf.Tensor:
+        culprit = named(tf.argmax(bad, axis=1))
+        return tf.where(tf.reduce_any(bad, axis=1), culprit + " is not a finite number", "")
+
+    def answer(result: Tensors, error: tf.Tensor, **others: tf.Tensor) -> Tensors:
+        """A row with an error has no answer: empty text, zeros, and -1 for a feature's index."""
+        outputs = {key: result[key] for key in ("confidence", "probabilities", "cost")}
+        outputs |= {"prediction": tf.gather(description.classes, result["prediction"]), **others}
+        return {key: _only(error == "", x) for key, x in outputs.items()} | {"error": error}
+
+    @tf.function(autograph=False)
     def read(sample: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        if shape:
-            return graph.extract(decode_images(sample, shape)), tf.zeros([tf.size(sample), count], tf.bool)
-        return parse_cells(sample, description.columns)
+        """Every feature's value, and whether it is bad."""
+        if not shape:
+            return parse_cells(sample, description.columns)
+        values = tf.cond(
+            tf.size(sample) > 0,  # The encoder fails on an empty batch.
+            lambda: graph.extract(decode_images(sample, shape)),
+            lambda: tf.zeros([0, count, description.numbers]),
+        )
+        return values, tf.zeros(tf.shape(values)[:2], tf.bool)
 
-    @signature(**sample, **limits)
-    def with_budget(budget: tf.Tensor, max_cost: tf.Tensor, **sample: tf.Tensor) -> Tensors:
-        values, bad = read(*sample.values())
+    @tf.function(autograph=False)
+    def classify(sample: tf.Tensor, budget: tf.Tensor, max_cost: tf.Tensor) -> Tensors:
+        values, bad = read(sample)
         result = graph.run(values, *graph.terms(budget, max_cost))
-        order = tf.where(tf.reduce_any(bad, axis=1, keepdims=True), -1, result["order"])
-        joined = tf.strings.regex_replace(tf.strings.reduce_join(named(order), axis=1, separator="|"), r"\|+$", "")
-        return answer(result, bad) | {"features": joined, "order": order, "blanks": result["blanks"]}
+        names = named(result["order"]) + tf.where(result["order"] >= 0, "|", "")
+        joined = tf.strings.regex_replace(tf.strings.reduce_join(names, axis=1), r"\|$", "")
+        return answer(result, errors(bad), features=joined, order=result["order"])
 
     @signature(**sample)
-    def serving_default(**sample: tf.Tensor) -> Tensors:
-        none = -tf.ones(tf.shape(*sample.values())[:1], tf.float64)
-        return with_budget(none, none, **sample)
+    def serving_default(sample: tf.Tensor) -> Tensors:
+        none = -tf.ones(tf.shape(sample)[:1], tf.float64)
+        return classify(sample, none, none)
+
+    @signature(**sample, **limits)
+    def with_budget(sample: tf.Tensor, budget: tf.Tensor, max_cost: tf.Tensor) -> Tensors:
+        return classify(sample, budget, max_cost)
 
     numbers = tf.TensorSpec([None, count, description.numbers])
 
     @signature(values=numbers if shape else cells, known=flags, unavailable=flags, spent=AMOUNT, **limits)
     def next_feature(
-        values: tf.Tensor, known: tf.Tensor, unavailable: tf.Tensor, spent: tf.Tensor, **limits: tf.Tensor
+        values: tf.Tensor, known: tf.Tensor, unavailable: tf.Tensor, spent: tf.Tensor, *limits: tf.Tensor
     ) -> Tensors:
         values, bad = (values, tf.reduce_any(tf.math.is_inf(values), axis=2)) if shape else read(values)
-        values, bad = tf.where((known & ~bad)[..., None], values, np.nan), bad & known
-        # A feature that was asked for and came back blank cannot be had.
-        result = graph.step(values, unavailable | known, spent, *graph.terms(**limits))
-        feature = tf.where(tf.reduce_any(bad, axis=1), -1, result["feature"])
-        return answer(result, bad) | {"done": feature < 0, "feature": named(feature), "feature_index": feature}
+        values = tf.where((known & ~bad)[..., None], values, np.nan)
+        # A feature that is known and blank cannot be had.
+        result = graph.step(values, unavailable | known, spent, *graph.terms(*limits))
+        counted = tf.math.is_finite(spent) & (spent >= 0)
+        error = tf.where(counted, errors(bad & known), "spent is not a finite number of 0 or more")
+        outputs = answer(result, error, feature=named(result["feature"]), feature_index=result["feature"])
+        return outputs | {"done": outputs["feature_index"] < 0}
 
     if shape:
 
@@ -117,16 +119,25 @@ def build_signatures(graph: tf.Module, description: Description) -> dict[str, Ca
 
     @signature(row=tf.TensorSpec([None], tf.int32))
     def describe(row: tf.Tensor) -> Tensors:
+        """The server cannot call a signature that has no input."""
         return {"description": tf.fill(tf.shape(row), description.to_json())}
 
     return signatures
 
 
-def _check_shape(name: str, x: tf.Tensor, rows: tf.Tensor) -> tf.Operation:
-    """The server feeds a tensor of any shape, and broadcasting would turn a wrong one into an answer."""
-    expected = tf.stack([rows, *x.shape[1:]])
-    actual = tf.shape(tf.raw_ops.PlaceholderWithDefault(input=x, shape=None))
-    same = tf.strings.reduce_join(tf.as_string(actual), separator=",") == tf.strings.reduce_join(
-        tf.as_string(expected), separator=","
-    )
-    return tf.Assert(same, [f"{name} must have the shape", expected, "and has", actual])
+def _signature(function: Callable[..., Tensors], specs: dict[str, tf.TensorSpec], model: str) -> Callable:
+    """Check the shapes, pass the inputs to `function` in order, and name the model in each row."""
+
+    def checked(**inputs: tf.Tensor) -> Tensors:
+        ordered = [inputs[name] for name in specs]
+        rows = tf.reduce_prod(tf.shape(ordered[0])[:1])  # 1 for a scalar, which then fails its check.
+        with tf.control_dependencies([check_shape(name, x, rows) for name, x in inputs.items()]):
+            return function(*map(tf.identity, ordered)) | {"model": tf.fill([rows], model)}
+
+    named = {name: tf.TensorSpec.from_spec(spec, name) for name, spec in specs.items()}
+    return tf.function(checked, autograph=False).get_concrete_function(**named)
+
+
+def _only(rows: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    nothing = {tf.string: "", tf.int32: -1, tf.float64: 0}[x.dtype]
+    return tf.where(rows if x.shape.rank == 1 else rows[:, None], x, tf.constant(nothing, x.dtype))
