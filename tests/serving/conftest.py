@@ -1,0 +1,84 @@
+"""Each kind of export, in Python and in the C++ loader, with samples in the form that each takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+
+import aeddqn_tf
+
+from .runtime import Runtime
+
+
+@dataclass
+class Served:
+    model: object
+    call: Runtime
+    path: Path  # The samples, as `predict` takes them,
+    key: str
+    samples: np.ndarray  # and as a client sends them under `key`.
+
+    def whole(self, samples, budget=-1, max_cost=-1):
+        limits = {"budget": budget, "max_cost": max_cost}
+        limits = {name: np.broadcast_to(x, len(samples)) for name, x in limits.items()}
+        return self.call("with_budget", **{self.key: samples}, **limits)
+
+    def requests(self, rows):
+        """A valid request for each signature."""
+        about, sample = self.model.description, {self.key: self.samples[:rows]}
+        limits = {"budget": np.full(rows, -1), "max_cost": np.full(rows, -1)}
+        flags = np.zeros((rows, len(about.features)), bool)
+        values = np.zeros((*flags.shape, about.numbers)) if about.image_shape else self.samples[:rows]
+        state = {"values": values, "known": flags, "unavailable": flags, "spent": np.zeros(rows)}
+        return {
+            "serving_default": sample,
+            "with_budget": sample | limits,
+            "next_feature": state | limits,
+            "describe": {"row": np.zeros(rows, int)},
+        } | ({"encode": sample} if about.image_shape else {})
+
+
+def _served(run, *samples):
+    runtime = Runtime(run.export / "1")
+    with runtime.process:
+        yield Served(aeddqn_tf.load(run.export), runtime, *samples)
+
+
+@pytest.fixture(scope="session")
+def digit_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("digit_files")
+    for row, pixels in enumerate(load_digits().images[:24]):
+        Image.fromarray((pixels * 255 / 16).astype(np.uint8)).save(
+            folder / f"{row:02}.{['png', 'jpg'][row % 2]}"
+        )
+    return folder, "image", np.array([path.read_bytes() for path in sorted(folder.iterdir())], object)
+
+
+@pytest.fixture(scope="session")
+def table(table_run, tmp_path_factory):
+    cells = pd.read_csv(table_run.root / "test.csv", dtype=str, keep_default_na=False).iloc[:80, 1:-1]
+    cells.iloc[0] = [" 41 ", "TRUE", "ab", "+1.5E0", "N/A", "-.5"]
+    cells.iloc[1] = ["?", "0", "never seen", "2.", "0.25", "null"]
+    cells.iloc[2] = ""
+    path = tmp_path_factory.mktemp("cells") / "cells.csv"
+    cells.assign(patient=range(len(cells))).to_csv(path, index=False)
+    yield from _served(table_run, path, "values", cells.to_numpy(object))
+
+
+@pytest.fixture(scope="session")
+def latents(latent_run, digit_files):
+    yield from _served(latent_run, *digit_files)
+
+
+@pytest.fixture(scope="session")
+def patches(patch_run, digit_files):
+    yield from _served(patch_run, *digit_files)
+
+
+@pytest.fixture(params=["table", "latents", "patches"])
+def served(request):
+    return request.getfixturevalue(request.param)
