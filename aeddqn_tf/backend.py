@@ -45,6 +45,9 @@ def import_tf_agents() -> None:
         import tf_keras
 
         tf.keras.Model  # noqa: B018 - Settle the lazy module first, so that it is the user's that is restored.
-        with mock.patch.dict(os.environ, TF_USE_LEGACY_KERAS="1"), mock.patch.object(tf, "keras", tf_keras):
-            with contextlib.redirect_stderr(io.StringIO()):  # In a notebook, gym's notice bypasses the descriptor.
-                importlib.import_module("tf_agents")
+        with (
+            mock.patch.dict(os.environ, TF_USE_LEGACY_KERAS="1"),
+            mock.patch.object(tf, "keras", tf_keras),
+            contextlib.redirect_stderr(io.StringIO()),  # In a notebook, gym's notice bypasses the descriptor.
+        ):
+            importlib.import_module("tf_agents")

@@ -24,23 +24,55 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("model", type=_path, metavar="MODEL", help="an export: its folder, or one version in it")
         choice = sub.add_mutually_exclusive_group()
         choice.add_argument("--budget", type=float, metavar="B", help="the mean cost per sample to aim for")
-        choice.add_argument("--price", type=float, metavar="P", help="the gain, in nats, that a feature of mean cost must bring")
+        choice.add_argument(
+            "--price",
+            type=float,
+            metavar="P",
+            help="the gain, in nats, that a feature of mean cost must bring",
+        )
         sub.add_argument("--max-cost", type=float, metavar="B", help="a cost that no sample exceeds")
         return sub
 
     add = command("train", "train a model, export it, and score it beside baselines").add_argument
-    add("--dataset", default="digits", metavar="NAME|PATH", help="a named set, a table, a folder of class folders or an .npz file (default: digits)")
+    add(
+        "--dataset",
+        default="digits",
+        metavar="NAME|PATH",
+        help="a named set, a table, a folder of class folders or an .npz file (default: digits)",
+    )
     add("--data-dir", type=_path, metavar="DIR", help="where a named set's files are")
     add("--validation", type=_path, metavar="PATH", help="your own validation data")
     add("--test", type=_path, metavar="PATH", help="your own test data")
     add("--label", metavar="COLUMN", help="the column to predict")
     add("--id", metavar="COLUMN", help="identifies a case; its rows stay on one side of a split")
-    add("--ignore", type=_names, action="extend", default=[], metavar="COLUMNS", help="columns to leave out, separated by commas")
-    add("--costs", type=_path, metavar="FILE", help="a table of feature,cost[,group,group_cost] (default: each costs 1)")
+    add(
+        "--ignore",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="COLUMNS",
+        help="columns to leave out, separated by commas",
+    )
+    add(
+        "--costs",
+        type=_path,
+        metavar="FILE",
+        help="a table of feature,cost[,group,group_cost] (default: each costs 1)",
+    )
     add("--class-weights", metavar="WEIGHTS", help="'balanced', or pairs such as bad=5,good=1")
     add("--mistake-costs", type=_path, metavar="FILE", help="what each mistake costs, in the features' unit")
-    add("--features", metavar="KIND", help="latents (default for images), pixels, patches:N or columns (tables)")
-    add("--config", action="append", default=[], metavar="NAME|FILE", help="settings, such as 'paper' or a TOML file; may be repeated")
+    add(
+        "--features",
+        metavar="KIND",
+        help="latents (default for images), pixels, patches:N or columns (tables)",
+    )
+    add(
+        "--config",
+        action="append",
+        default=[],
+        metavar="NAME|FILE",
+        help="settings, such as 'paper' or a TOML file; may be repeated",
+    )
     add("--encoder", type=_path, metavar="RUN_DIR", help="reuse the encoder of an earlier run")
     add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
     add("--out", type=_path, metavar="RUN_DIR", help="(default: a folder under runs/)")
@@ -50,13 +82,25 @@ def build_parser() -> argparse.ArgumentParser:
     add("input", type=_path, metavar="INPUT", help="a table, an image, a folder of images or an .npz file")
 
     add = with_model("evaluate", "score a model on labelled data").add_argument
-    add("--dataset", required=True, metavar="NAME|PATH", help="a whole file or folder, or a named set's test split")
+    add(
+        "--dataset",
+        required=True,
+        metavar="NAME|PATH",
+        help="a whole file or folder, or a named set's test split",
+    )
     add("--data-dir", type=_path, metavar="DIR", help="where a named set's files are")
     add("--label", metavar="COLUMN", help="(default: the column that training predicted)")
     add("--by", metavar="COLUMN", help="split errors and cost by this column")
 
     add = with_model("ask", "classify one case, asking only for the features worth their cost").add_argument
-    add("--known", nargs="+", action="extend", default=[], metavar="FEATURE=VALUE", help="values that you have already, at no cost")
+    add(
+        "--known",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FEATURE=VALUE",
+        help="values that you have already, at no cost",
+    )
     return parser
 
 

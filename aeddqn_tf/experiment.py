@@ -10,9 +10,9 @@ from aeddqn_tf.baselines.comparison import compare
 from aeddqn_tf.data.output import write_csv
 from aeddqn_tf.evaluation.metrics import add_baselines, agent_metrics
 from aeddqn_tf.evaluation.record import SPLITS, Record
-from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.features.kinds import extract_all
 from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.report.page import write_report
 from aeddqn_tf.serving.description import read_description, versions
 from aeddqn_tf.serving.model import Model, load

@@ -31,9 +31,7 @@ class Monitor:
 
     def bar(self, name: str, total: int, done: int = 0) -> tqdm:
         layout = "{desc:<10} {percentage:3.0f}%|{bar:30}| {elapsed}, {remaining} left"
-        return tqdm(
-            desc=name, total=total, initial=done, disable=not self.progress, bar_format=layout, mininterval=1
-        )
+        return tqdm(desc=name, total=total, initial=done, disable=not self.progress, bar_format=layout, mininterval=1)
 
     def rounds(self, name: str, total: int, variables: Sequence[tf.Variable]) -> Iterator[int]:
         """Yield the rounds still to do, starting from the last checkpoint of `variables` and saving new ones."""

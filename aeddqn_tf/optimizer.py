@@ -36,5 +36,10 @@ def make_optimizer(learning_rate: float, steps: int, weight_decay: float) -> ker
         learning_rate / 20, max(1, steps - warmup), warmup_target=learning_rate, warmup_steps=warmup
     )
     return Muon(
-        schedule, weight_decay=weight_decay, adam_weight_decay=None, momentum=0.9, ns_steps=3, adam_beta_2=0.99
+        schedule,
+        weight_decay=weight_decay,
+        adam_weight_decay=None,
+        momentum=0.9,
+        ns_steps=3,
+        adam_beta_2=0.99,
     )

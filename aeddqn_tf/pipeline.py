@@ -70,7 +70,8 @@ def _operating_points(
 ) -> tuple[list[Point], int, list[dict[str, float]]]:
     """Calibrate `buyer`. Return its curve up to the best point, the default point, and what each point buys."""
     low, high = task.settings.agent.prices
-    results = operating_points.sweep_prices(lambda price: in_batches(buyer.run, values, price, np.inf), low)
+    halvings = 6 if low < high else 2  # A model that learned one price gets a rough curve.
+    results = operating_points.sweep_prices(lambda p: in_batches(buyer.run, values, p, np.inf), low, halvings)
     logits = np.stack([result["logits"] for result in results.values()])
     dearer = logits[len(logits) // 2 :: 1 + len(logits) // 16]
     buyer.temperature.assign(operating_points.fit_temperature(dearer, y, np.log(task.class_weights)))

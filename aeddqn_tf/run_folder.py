@@ -70,7 +70,9 @@ def copy_encoder(source: Path, folder: Path) -> None:
 def read_manifest(folder: Path) -> dict[str, Any]:
     manifest = read_json(folder / MANIFEST, needs=("format",))
     if manifest["format"] != FORMAT:
-        raise InputError(f"{folder} has format {manifest['format']}, and this release reads {FORMAT}. Upgrade aeddqn-tf.")
+        raise InputError(
+            f"{folder} has format {manifest['format']}, and this release reads {FORMAT}. Upgrade aeddqn-tf."
+        )
     return read_json(folder / MANIFEST, needs=("id", "encoder_id", "settings"))
 
 

@@ -50,7 +50,7 @@ class AgentSettings(Section):
     prices: tuple[PositiveFloat, PositiveFloat] = (0.002, 1.0)  # The range that one run covers.
     max_purchases: PositiveInt = 32
     width: PositiveInt = 128
-    updates: PositiveInt = 1500
+    updates: PositiveInt = 2500
     least_updates: PositiveInt = 500  # Few rows get fewer updates, down to this many:
     updates_per_row: PositiveFloat = 0.4
     batch: PositiveInt = 1024  # Steps replayed in each update.

@@ -78,7 +78,9 @@ def make_task(
     mistakes = mistakes * read_class_weights(class_weights, dataset.classes, dataset.train.y)[:, None]
     if isinstance(costs, list | tuple | np.ndarray):
         if len(costs) != len(names):
-            raise InputError(f"There are {len(costs)} costs for {len(names)} features. Give one for each, or name them.")
+            raise InputError(
+                f"There are {len(costs)} costs for {len(names)} features. Give one for each, or name them."
+            )
         costs = dict(zip(names, costs, strict=True))
     price_list = Costs.equal(len(names)) if costs is None else read_costs(costs, names, dataset.left_out)
     return Task(dataset, kind, patch, names, price_list, mistakes, priced, settings, seed)

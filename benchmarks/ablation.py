@@ -26,7 +26,9 @@ AGENT_VARIANTS: dict[str, dict[str, Any]] = {
     "One-step targets, no Retrace": {"agent": {"trace_decay": 0}},
     "Plain DQN, not Double": {"agent": {"double": False}},
     "Greedy, no look-ahead": {"agent": {"discount": 0}},
-    "The paper's rewards, at one price": {"agent": {"objective": "reward", "prices": (0.01, 0.01), "discount": 1, "persistence": 0}},
+    "The paper's rewards, at one price": {
+        "agent": {"objective": "reward", "prices": (0.01, 0.01), "discount": 1, "persistence": 0}
+    },
     "One price": {"agent": {"prices": (0.03, 0.03)}},
     "Blind exploration": {"agent": {"chance": 1}},
     "No buying on": {"agent": {"persistence": 0}},
@@ -91,7 +93,10 @@ def agent_ablation(bench: Bench) -> None:
             found = [kept(bench, f"{run}-{name}-{s}", partial(measure, bench, name, s, variant)) for s in range(seeds)]
             scores[title, name] = 100 * np.mean(found, axis=0)
     for column, heading in enumerate(("Mean budgets", "Hard limits", "All values given")):
-        table([heading, *PROBLEMS], [[t, *(f"{scores[t, n][column]:.1f}" for n in PROBLEMS)] for t in AGENT_VARIANTS])
+        table(
+            [heading, *PROBLEMS],
+            [[t, *(f"{scores[t, n][column]:.1f}" for n in PROBLEMS)] for t in AGENT_VARIANTS],
+        )
 
 
 def image_ablation(bench: Bench) -> None:
@@ -106,7 +111,10 @@ def image_ablation(bench: Bench) -> None:
     for index, (title, (options, settings, off)) in enumerate(cases.items()):
         rows.append([title])
         for state, line in (("on", ""), ("off", off)):
-            name, rest = f"ablation-images-{index}-{state}", "\n[agent]\nupdates = 500\n[evaluation]\nbaselines = false"
+            name, rest = (
+                f"ablation-images-{index}-{state}",
+                "\n[agent]\nupdates = 500\n[evaluation]\nbaselines = false",
+            )
             run = bench.train(name, *options, "--config", bench.file(f"{name}.toml", settings.format(line) + rest))
             curve = aeddqn_tf.load(run["export"]).curve
             rows[-1].append(", ".join(f"{100 * a:.1f}" for a in np.interp((3, 5, 8), curve.mean_cost, curve.accuracy)))

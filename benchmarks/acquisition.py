@@ -8,8 +8,18 @@ from benchmarks.runs import Bench, Metrics, cell, table
 
 # Each case: its data, options, seeds, and the terms at which it is shown.
 CASES: dict[str, tuple[str, list[str], int, list[dict[str, float]]]] = {
-    "pixels": ("mnist", ["--features", "pixels"], 1, [*({"budget": b} for b in (8, 10, 15)), *({"max_cost": b} for b in (5, 10, 20))]),
-    "patches": ("mnist", ["--features", "patches:2"], 1, [*({"budget": b} for b in (5, 7.5)), *({"max_cost": b} for b in (5, 10))]),
+    "pixels": (
+        "mnist",
+        ["--features", "pixels"],
+        1,
+        [*({"budget": b} for b in (8, 10, 15)), *({"max_cost": b} for b in (5, 10, 20))],
+    ),
+    "patches": (
+        "mnist",
+        ["--features", "patches:2"],
+        1,
+        [*({"budget": b} for b in (5, 7.5)), *({"max_cost": b} for b in (5, 10))],
+    ),
     "spam": ("spam", [], 3, [*({"budget": b} for b in (6, 8)), *({"max_cost": b} for b in (5, 10, 25))]),
     "thyroid": ("thyroid", [], 3, [{"budget": 24}, {"max_cost": 25}]),
 }
@@ -27,7 +37,9 @@ def main() -> None:
     rows, runs = [], {}
     for case, (data, options, seeds, shown) in CASES.items():
         runs[case] = names = [f"{case}-{seed}" for seed in range(seeds)]
-        first, *_ = (bench.train(name, *bench.dataset(data), *options, "--seed", seed) for seed, name in enumerate(names))
+        first, *_ = (
+            bench.train(name, *bench.dataset(data), *options, "--seed", seed) for seed, name in enumerate(names)
+        )
         for terms in [{}, *shown]:
             label = ", ".join(f"`--{key.replace('_', '-')} {value}`" for key, value in terms.items()) or "default"
             rows.append([case, label, cell([outcome(bench, name, **terms) for name in names])])
@@ -42,7 +54,18 @@ def main() -> None:
             balanced = [f"{100 * np.mean([p['balanced_accuracy'] for p in side]):.1f}" for side in (theirs, ours)]
             noise = f"{200 * np.mean([p['agent_lead_se'] for p in theirs]):.2f}"
             rows.append([case, key, cell(theirs), cell(ours), noise, *balanced])
-    table(["Data", "Baseline", "Its result", "Agent at that budget", "Noise", "Its balanced", "Agent's balanced"], rows)
+    table(
+        [
+            "Data",
+            "Baseline",
+            "Its result",
+            "Agent at that budget",
+            "Noise",
+            "Its balanced",
+            "Agent's balanced",
+        ],
+        rows,
+    )
 
     rows = []
     for name in ("fashion_mnist-0", "cifar10-0"):

@@ -25,7 +25,11 @@ def main() -> None:
     for run in [f"{name}-0" for name in SEEDS] + [f"{name}-label_free" for name in list(SEEDS)[:3]]:
         metrics = bench.with_all_rows(run)
         points, cost = metrics["baseline_points"], metrics["test"]["mean_cost"]
-        static = min((p for p in metrics["curves"]["static"] if p["mean_cost"] >= cost), key=lambda p: p["mean_cost"], default=points["static"])
+        static = min(
+            (p for p in metrics["curves"]["static"] if p["mean_cost"] >= cost),
+            key=lambda p: p["mean_cost"],
+            default=points["static"],
+        )
         whole = [cell([points[key]], cost=False) for key in ("svm", "all_features")]
         baselines.append([run, cell([metrics["test"]]), cell([static]), cell([points["tree"]]), *whole])
     table(["Run", "Agent", "Static subset", "Tree", "RBF SVM", "All features"], baselines)

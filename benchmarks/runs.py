@@ -37,7 +37,14 @@ class Bench:
             "spam": [*split, "--label", "Outcome"],
             "thyroid": [*split, "--label", "diagnosis", "--costs", folder / "costs.csv"],
             "german_credit": ["--dataset", tables / f"{name}.csv", "--label", "risk"],
-            "horse_colic": ["--dataset", tables / f"{name}.csv", "--label", "outcome", "--id", "hospital_number"],
+            "horse_colic": [
+                "--dataset",
+                tables / f"{name}.csv",
+                "--label",
+                "outcome",
+                "--id",
+                "hospital_number",
+            ],
             "mammography": ["--dataset", tables / f"{name}.csv", "--label", "calcification"],
         }
         return options[name]
@@ -45,7 +52,15 @@ class Bench:
     def train(self, name: str, *options: Any) -> Metrics:
         run = self.out / name
         if not (run / METRICS).exists():
-            command = [sys.executable, TRAIN, *options, "--out", run, "--export-dir", self.out / "models" / name]
+            command = [
+                sys.executable,
+                TRAIN,
+                *options,
+                "--out",
+                run,
+                "--export-dir",
+                self.out / "models" / name,
+            ]
             subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
         return json.loads((run / METRICS).read_text())
 

@@ -12,10 +12,17 @@ SEEDS = range(3)
 
 def main() -> None:
     bench = Bench(__doc__)
-    cases: dict[str, list[Any]] = {name: bench.dataset(name) for name in ("horse_colic", "german_credit", "mammography")}
+    cases: dict[str, list[Any]] = {
+        name: bench.dataset(name) for name in ("horse_colic", "german_credit", "mammography")
+    }
     for name in ("wine", "breast_cancer", "digits"):
         frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
-        cases[f"{name}_table"] = ["--dataset", bench.file(f"{name}.csv", frame.to_csv(index=False)), "--label", "target"]
+        cases[f"{name}_table"] = [
+            "--dataset",
+            bench.file(f"{name}.csv", frame.to_csv(index=False)),
+            "--label",
+            "target",
+        ]
 
     rows = []
     for name, options in cases.items():

@@ -15,7 +15,9 @@ def require_python() -> None:
 def launch(command: str) -> None:
     require_python()
     if not all(importlib.util.find_spec(name) for name in ("aeddqn_tf", "tensorflow")):
-        sys.exit("aeddqn-tf is not installed here. Run `python scripts/quickstart.py`, then `source .venv/bin/activate`.")
+        sys.exit(
+            "aeddqn-tf is not installed here. Run `python scripts/quickstart.py`, then `source .venv/bin/activate`."
+        )
     from aeddqn_tf.cli import main
 
     sys.exit(main([command, *sys.argv[1:]]))

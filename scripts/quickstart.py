@@ -23,7 +23,17 @@ def install() -> None:
     if not stamp.exists() or stamp.read_text() != wanted:
         print("Installing into .venv (about 3 GB, and a few minutes).", flush=True)
         venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
-        python("-m", "pip", "install", "-qq", "--disable-pip-version-check", "-c", "constraints.txt", "-e", ".[dev]")
+        python(
+            "-m",
+            "pip",
+            "install",
+            "-qq",
+            "--disable-pip-version-check",
+            "-c",
+            "constraints.txt",
+            "-e",
+            ".[dev]",
+        )
         stamp.write_text(wanted)
 
 

@@ -38,13 +38,20 @@ def test_tensorboard_shows_the_papers_figure_and_reconstructions(latent_run):
 
     tags = set(EventAccumulator(str(latent_run.folder / "logs")).Reload().Tags()["tensors"])
     agent = {"average_reward", "accuracy", "features_bought", "q_loss", "updates_per_second"}
-    assert {f"agent/{name}" for name in agent} | {"encoder/reconstructions", "encoder/loss", "settings"} <= tags
+    assert {f"agent/{name}" for name in agent} | {
+        "encoder/reconstructions",
+        "encoder/loss",
+        "settings",
+    } <= tags
 
 
 def test_predict_repeats_the_runs_own_rows_whatever_the_column_order(table_run, tmp_path, capsys):
     table = pd.read_csv(table_run.root / "test.csv")
     table[table.columns[::-1]].drop(columns="diagnosis").assign(extra=1).to_csv(tmp_path / "new.csv", index=False)
-    rows, saved = predict(capsys, table_run.export, tmp_path / "new.csv"), pd.read_csv(table_run.folder / "test.csv")
+    rows, saved = (
+        predict(capsys, table_run.export, tmp_path / "new.csv"),
+        pd.read_csv(table_run.folder / "test.csv"),
+    )
     assert rows.id.tolist() == table.patient.tolist()
     assert rows.features.tolist() == saved.features.fillna("").tolist()
     assert (rows.prediction == table.diagnosis).mean() == table_run.metrics["test"]["accuracy"]
@@ -62,7 +69,19 @@ def test_predict_reads_files_as_training_read_arrays(latent_run, tmp_path, capsy
 
 
 def test_evaluate_scores_a_file_and_splits_it(table_run, capsys):
-    assert main(["evaluate", str(table_run.export), "--dataset", str(table_run.root / "test.csv"), "--by", "smoker"]) == 0
+    assert (
+        main(
+            [
+                "evaluate",
+                str(table_run.export),
+                "--dataset",
+                str(table_run.root / "test.csv"),
+                "--by",
+                "smoker",
+            ]
+        )
+        == 0
+    )
     printed = capsys.readouterr().out
     assert f"{100 * table_run.metrics['test']['accuracy']:.2f}%" in printed
     assert all(word in printed for word in ("validation", "marker", "By smoker", "(blank)"))
@@ -74,7 +93,11 @@ def test_one_purchase_at_a_time_equals_predict(table_run, table_model, terms):
     for (_, row), (_, whole) in zip(table.iterrows(), table_model.predict(table, **terms).iterrows(), strict=True):
         fetched = []
         answer = table_model.acquire(lambda name, row=row, log=fetched: log.append(name) or row[name], **terms)
-        assert ("|".join(answer.features), answer.prediction, answer.cost) == (whole.features, whole.prediction, whole.cost)
+        assert ("|".join(answer.features), answer.prediction, answer.cost) == (
+            whole.features,
+            whole.prediction,
+            whole.cost,
+        )
         assert answer.confidence == pytest.approx(whole.confidence, abs=1e-4)
         assert len(set(fetched)) == len(fetched)
         assert [name for name in fetched if name != "age" and pd.notna(row[name])] == answer.features
@@ -103,7 +126,10 @@ def test_ask_repeats_a_slip_and_ends_where_predict_does(table_run, table_model, 
     assert main(["ask", str(table_run.export), "--known", f"age={row.age.item()}"]) == 0
     printed, whole = capsys.readouterr().out, table_model.predict(row).iloc[0]
     assert "age" not in slipped and printed.count("oops") == len(slipped) > 0
-    assert f"Answer: {whole.prediction} " in printed and f"Bought: {whole.features}. Total cost: {whole.cost:g}." in printed
+    assert (
+        f"Answer: {whole.prediction} " in printed
+        and f"Bought: {whole.features}. Total cost: {whole.cost:g}." in printed
+    )
 
 
 def test_repeating_a_finished_run_changes_nothing(table_run):
@@ -130,7 +156,9 @@ def test_an_encoder_is_reused_only_on_its_own_data(latent_run, train_quickly, tm
     assert "has no encoder for this data" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("damage", ["saved_model.pb", "variables/variables.index", "assets.extra/description.json", None])
+@pytest.mark.parametrize(
+    "damage", ["saved_model.pb", "variables/variables.index", "assets.extra/description.json", None]
+)
 def test_a_damaged_or_newer_export_gets_a_message(table_run, tmp_path, capsys, damage):
     copy = shutil.copytree(table_run.export / "1", tmp_path / "1")
     about = copy / "assets.extra/description.json"

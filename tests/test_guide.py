@@ -13,7 +13,9 @@ def test_the_guides_commands_lead_to_the_right_answer(tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     patient = {"on_thyroxine": "no", "TSH": "25", "T3": "1.1", "T4": "40"}
     monkeypatch.setattr("builtins.input", lambda prompt: patient[prompt.removesuffix(" = ")])
-    for program, *arguments in map(shlex.split, re.findall(r"^(?:python|aeddqn) .*", (ROOT / "docs/guide.md").read_text(), re.M)):
+    for program, *arguments in map(
+        shlex.split, re.findall(r"^(?:python|aeddqn) .*", (ROOT / "docs/guide.md").read_text(), re.M)
+    ):
         if program == "python":
             monkeypatch.setattr(sys, "argv", arguments)
             runpy.run_path(str(ROOT / arguments[0]))

@@ -41,7 +41,10 @@ class RetraceDdqnAgent(DdqnAgent):
         )
 
     def _setup_policy(self, time_step_spec: TimeStep, action_spec: tf.TensorSpec, *_: object) -> tuple:
-        specs, exploration = (time_step_spec, action_spec), (self.epsilon, self.chance, self.settings.persistence)
+        specs, exploration = (
+            (time_step_spec, action_spec),
+            (self.epsilon, self.chance, self.settings.persistence),
+        )
         greedy = BuyingPolicy(*specs, self._target_q_network)
         return greedy, BuyingPolicy(*specs, self._q_network, self.random, *exploration)
 
@@ -82,7 +85,13 @@ class RetraceDdqnAgent(DdqnAgent):
         paid = -episodes["reward"] / episodes["price"][:, None]
         action, probability, reward, cost, spent = (
             tf.gather_nd(x, at)
-            for x in (episodes["action"], episodes["probability"], episodes["reward"], paid, tf.cumsum(paid, 1, True))
+            for x in (
+                episodes["action"],
+                episodes["probability"],
+                episodes["reward"],
+                paid,
+                tf.cumsum(paid, 1, True),
+            )
         )
         known_at, limit, label, price = (
             tf.gather(x, episode) for x in (episodes["known_at"], episodes["limit"], episodes["label"], price)

@@ -32,7 +32,9 @@ class FeatureEmbedding(keras.Layer):
             table = 0.3 * table[:features] + self._nearness @ table[features:]
         return tf.reshape(table, [features * self._size, -1])
 
-    def sum(self, table: tf.Tensor, rows: tf.Tensor, features: tf.Tensor, values: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    def sum(
+        self, table: tf.Tensor, rows: tf.Tensor, features: tf.Tensor, values: tf.Tensor, count: tf.Tensor
+    ) -> tf.Tensor:
         """`count` sums: entry `i` adds the embedding of `values[i]`, of feature `features[i]`, to `rows[i]`."""
         start, slope, end, mean = tf.unstack(tf.gather(self._ramps, features), axis=1)
         x = values[..., None]

@@ -29,8 +29,7 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         self.max_purchases = min(settings.max_purchases, self._features)
         self._sample = np.zeros(self.batch_size, int)
         self._state = {
-            name: np.zeros((self.batch_size, *spec.shape), spec.dtype)
-            for name, spec in self.observation_spec().items()
+            name: np.zeros((self.batch_size, *spec.shape), spec.dtype) for name, spec in self.observation_spec().items()
         }
 
     @property
@@ -60,7 +59,7 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         return self._time_step(np.full(self.batch_size, StepType.FIRST), np.zeros(self.batch_size))
 
     def _step(self, action: np.ndarray) -> TimeStep:
-        state, reward = self._state, np.zeros(self.batch_size)
+        state, action, reward = self._state, np.asarray(action), np.zeros(self.batch_size)
         finished = state["label"] >= 0
         answering = ~finished & (action >= self._features)
         buying = np.flatnonzero(~finished & ~answering)

@@ -101,7 +101,7 @@ class InformationValuer(Valuer):
         hidden, logits = classifier(state)
         posterior = tf.stop_gradient(tf.nn.softmax(logits))
         log_entropy = tf.math.log(_entropy(logits))[:, None]
-        tightness = tf.exp(-offer.room[:, None] / [0.5, 2.0, 8.0])
+        tightness = tf.exp(-offer.room[:, None] / tf.constant([0.5, 2.0, 8.0]))
         price = tf.clip_by_value(offer.price, *self.settings.prices)
         context = [posterior, log_entropy / 3, tf.math.log(price)[:, None] / 3 + 1, tightness]
         log_gain = buyer([hidden, tf.concat(context, axis=1)]) + (log_entropy - 2)

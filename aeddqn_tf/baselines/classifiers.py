@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
@@ -57,7 +56,13 @@ FAMILIES: dict[str, Callable[[int], Any]] = {
     "gradient boosting": lambda seed: _boosting(seed, 100, 0.1),
     "extra trees": lambda seed: ExtraTreesClassifier(n_jobs=-1, random_state=seed),
     "neural network": lambda seed: MLPClassifier(
-        128, alpha=0.01, learning_rate_init=0.005, max_iter=30, n_iter_no_change=3, tol=2e-3, random_state=seed
+        128,
+        alpha=0.01,
+        learning_rate_init=0.005,
+        max_iter=30,
+        n_iter_no_change=3,
+        tol=2e-3,
+        random_state=seed,
     ),
 }
 

@@ -20,7 +20,9 @@ class Design:
         kept = np.random.default_rng(seed).permutation(len(record.labels["train"]))[: rows or None]
         values = record.values | {"train": record.values["train"][kept]}
         self.y = record.labels | {"train": record.labels["train"][kept]}
-        self.owner = np.repeat(np.arange(len(record.categories)), np.maximum(record.categories, values["train"].shape[2]))
+        self.owner = np.repeat(
+            np.arange(len(record.categories)), np.maximum(record.categories, values["train"].shape[2])
+        )
         flat = {split: _flatten(x, record.categories, self.owner) for split, x in values.items()}
         self.x = _standardised(flat, together=record.kind in ("pixels", "patches"))
 

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from aeddqn_tf.commands.tables import percent
 from aeddqn_tf.errors import InputError
+from aeddqn_tf.report.formats import percent
 from aeddqn_tf.serving.description import Description, find_version, read_description
 from aeddqn_tf.serving.model import Step, load
 
@@ -50,7 +50,7 @@ def _checked(about: Description, feature: str, text: str) -> str | None:
     word = text.strip().lower()
     if word == "unknown" and word not in categories:
         return None
-    if not word or (about.parse(feature, text) == -1).all() and categories and word != "other":
+    if not word or ((about.parse(feature, text) == -1).all() and categories and word != "other"):
         choices = f"one of {', '.join(categories)}, other" if categories else "a number"
         raise InputError(f'{feature} cannot be {text.strip()!r}. Type {choices}, or "unknown".')
     return text

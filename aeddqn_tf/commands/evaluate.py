@@ -4,9 +4,10 @@ from argparse import Namespace
 
 import numpy as np
 
-from aeddqn_tf.commands.tables import figures, percent, show
+from aeddqn_tf.commands.tables import figures, show
 from aeddqn_tf.data.inputs import read_labelled
 from aeddqn_tf.evaluation.scores import Outcome, purchase_rates, recall_by_class, score
+from aeddqn_tf.report.formats import amount, percent
 from aeddqn_tf.serving.description import find_version, read_description
 from aeddqn_tf.serving.model import load
 
@@ -42,10 +43,17 @@ def run(options: Namespace) -> None:
 
     here = dict(zip(about.features, purchase_rates(result["order"], len(about.features)), strict=True))
     there = dict.fromkeys(here, 0.0) | about.purchase_rates[nearest]
-    bought = sorted((name for name in here if here[name] or there[name]), key=lambda name: -max(here[name], there[name]))
+    bought = sorted(
+        (name for name in here if here[name] or there[name]), key=lambda name: -max(here[name], there[name])
+    )
     if bought:
         print("\nHow often each feature is bought:")
-        show({name: {"this data": percent(here[name]), reference: percent(there[name])} for name in bought[:FEATURES_SHOWN]})
+        show(
+            {
+                name: {"this data": percent(here[name]), reference: percent(there[name])}
+                for name in bought[:FEATURES_SHOWN]
+            }
+        )
 
     if groups is not None:
         print(f"\nBy {options.by}:")
@@ -56,7 +64,7 @@ def run(options: Namespace) -> None:
                     "rows": (rows := groups == group).sum(),
                     "errors": wrong[rows].sum(),
                     "accuracy": percent(1 - wrong[rows].mean()),
-                    "mean cost": f"{outcome.cost[rows].mean():.4g}",
+                    "mean cost": amount(outcome.cost[rows].mean()),
                 }
                 for group in np.unique(groups)
             }

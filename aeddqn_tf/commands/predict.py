@@ -14,10 +14,14 @@ ROWS_AT_ONCE = 8192
 def run(options: Namespace) -> None:
     version = find_version(options.model)
     about = read_description(version)
-    samples = read_inputs(options.input, columns=about.columns, image_shape=about.image_shape, id_column=about.id_column)
+    samples = read_inputs(
+        options.input, columns=about.columns, image_shape=about.image_shape, id_column=about.id_column
+    )
     model = load(version)
     for start in range(0, len(samples), ROWS_AT_ONCE):
         part = samples.take(slice(start, start + ROWS_AT_ONCE))
-        rows = model.to_frame(model.run(part.x, **options.terms)).round({"confidence": 6} | {f"p_{c}": 6 for c in about.classes})
+        rows = model.to_frame(model.run(part.x, **options.terms)).round(
+            {"confidence": 6} | {f"p_{c}": 6 for c in about.classes}
+        )
         rows.insert(0, "id", part.ids)
         write_csv(rows, sys.stdout, header=start == 0)

@@ -10,21 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from aeddqn_tf import STARTED, run_folder
-from aeddqn_tf.commands.tables import figures, percent, show
+from aeddqn_tf.commands.tables import figures, show
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.errors import InputError
+from aeddqn_tf.report.formats import baseline_name, percent
 from aeddqn_tf.serving.description import Interface, check_compatible
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import Task, make_task, parse_features, standard_configs
 
 log = logging.getLogger(__name__)
-
-BASELINES = {
-    "static": "Best static subset",
-    "tree": "Decision tree",
-    "svm": "RBF SVM, all features",
-    "all_features": "{}, all features",
-}
 
 
 def run(options: Namespace) -> None:
@@ -51,7 +45,11 @@ def run(options: Namespace) -> None:
 
             loading = time.perf_counter() - STARTED
             metrics = run_experiment(task, manifest, folder, export_dir)
-            metrics["seconds"] = {"start": loading, **metrics["seconds"], "total": time.perf_counter() - STARTED}
+            metrics["seconds"] = {
+                "start": loading,
+                **metrics["seconds"],
+                "total": time.perf_counter() - STARTED,
+            }
             metrics["peak_memory_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
             run_folder.write_json(folder / run_folder.METRICS, metrics)
     _summarise(run_folder.read_json(folder / run_folder.METRICS, ("test", "export")), folder, options)
@@ -84,8 +82,10 @@ def _task(options: Namespace) -> tuple[Task, str]:
 
 
 def _summarise(metrics: dict[str, Any], folder: Path, options: Namespace) -> None:
-    test, family = metrics["test"], metrics.get("all_features_classifier", "").capitalize()
-    points = {"AE-DDQN": test} | {BASELINES[key].format(family): point for key, point in metrics.get("baseline_points", {}).items()}
+    test = metrics["test"]
+    points = {"AE-DDQN": test} | {
+        baseline_name(key, metrics): point for key, point in metrics.get("baseline_points", {}).items()
+    }
     print(f"\nOn {test['rows']:,} test rows (± one standard error):")
     show({title: figures(point) for title, point in points.items()})
     print("Recall: " + ", ".join(f"{name} {percent(value)}" for name, value in list(test["recall"].items())[:20]))
@@ -94,10 +94,15 @@ def _summarise(metrics: dict[str, Any], folder: Path, options: Namespace) -> Non
 
     export, data = _near(Path(metrics["export"])), shlex.quote(str(options.test or options.dataset))
     named = not Path(options.dataset).exists()
-    program = "aeddqn {}" if Path(sys.argv[0]).suffix != ".py" else f"{_near(Path(sys.executable))} {_near(Path(sys.argv[0]).parent)}/{{}}.py"
+    program = (
+        "aeddqn {}"
+        if Path(sys.argv[0]).suffix != ".py"
+        else f"{_near(Path(sys.executable))} {_near(Path(sys.argv[0]).parent)}/{{}}.py"
+    )
     source = data if named or options.test else "NEW_DATA"
     source += f" --data-dir {shlex.quote(str(options.data_dir))}" if options.data_dir else ""
-    print(f"\nExport:  {export}\nMetrics: {_near(folder / run_folder.METRICS)}\n\nNext:")
+    print(f"\nExport:  {export}\nReport:  {_near(folder / 'report.html')}")
+    print(f"Metrics: {_near(folder / run_folder.METRICS)}\n\nNext:")
     print(f"  {program.format('evaluate')} {export} --dataset {source} --budget {0.75 * test['mean_cost']:.3g}")
     print(f"  {program.format('predict')} {export} {'IMAGE_OR_FOLDER' if named else data}")
     if options.label:

@@ -43,9 +43,7 @@ def read_catalogued(name: str, data_dir: Path | None, without_network: str) -> d
             if data_dir:
                 raise InputError(f"{data_dir} does not hold {name}. {without_network}")
             if not all(map(_answers, list(builder.url_infos or ())[:1])):
-                raise InputError(
-                    f"{name} is not on this computer and cannot be downloaded. {without_network}"
-                )
+                raise InputError(f"{name} is not on this computer and cannot be downloaded. {without_network}")
             # Sets whose files share names would meet in the common extraction folder.
             with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
                 config = tfds.download.DownloadConfig(extract_dir=scratch, try_download_gcs=False)

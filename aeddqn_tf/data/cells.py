@@ -88,11 +88,7 @@ def has_decimal_commas(table: pd.DataFrame) -> bool:
     marks = {
         match[1]
         for cell in cells
-        if (
-            match := re.fullmatch(
-                r"[+-]?(?:\d+(?:[.,\s]\d{3})*)?([.,])\d+", cell.translate(_DECORATION).strip()
-            )
-        )
+        if (match := re.fullmatch(r"[+-]?(?:\d+(?:[.,\s]\d{3})*)?([.,])\d+", cell.translate(_DECORATION).strip()))
         and cell.count(match[1]) == 1
         and not is_ambiguous(cell)
     }

@@ -44,9 +44,7 @@ def read_costs(
     grouped = match_names(["group", "group_cost"], table.columns)
     header = ["feature", "cost", "group", "group_cost"] if grouped else ["feature", "cost"]
     cells = np.full((len(table), 4), "", object)
-    cells[:, : len(header)] = np.transpose(
-        [texts(table[name]) for name in find_columns(table, header, where)]
-    )
+    cells[:, : len(header)] = np.transpose([texts(table[name]) for name in find_columns(table, header, where)])
     rows = _rows_by_feature(cells, features, left_out, where)
     comma = has_decimal_commas(table)
 
@@ -83,9 +81,7 @@ def read_mistake_costs(source: object, classes: Sequence[str]) -> np.ndarray:
         columns = _each_class_once(np.array(table.columns[1:]), classes, f"The header of {where}")
         cells, comma = table.iloc[rows, 1 + columns].to_numpy(object), has_decimal_commas(table)
     elif (cells := np.asarray(source, object)).shape != (count, count):
-        raise InputError(
-            f"{where} has shape {cells.shape}. Give it a row and a column for each of {count} classes."
-        )
+        raise InputError(f"{where} has shape {cells.shape}. Give it a row and a column for each of {count} classes.")
     costs = np.zeros((count, count))
     for true, predicted in np.ndindex(count, count):
         if (text := to_text(cells[true, predicted])) or true != predicted:
@@ -149,9 +145,7 @@ def _rows_by_feature(
     if missing := [name for name in features if name not in found]:
         problems.append(f"has no cost for {listing(missing)}")
     if problems:
-        raise InputError(
-            f"{where} {', and '.join(problems)}. Give each feature one row, named as in the data."
-        )
+        raise InputError(f"{where} {', and '.join(problems)}. Give each feature one row, named as in the data.")
     return {name: listed[spelling] for name, spelling in found.items()}
 
 

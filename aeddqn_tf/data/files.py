@@ -70,9 +70,7 @@ def from_array(x: object, where: str) -> Source:
     """A frame or a 2-D array is a table, and a larger array holds images."""
     x = x if isinstance(x, pd.DataFrame) else np.asarray(x)
     if x.ndim < 2:
-        raise InputError(
-            f"{where} has shape {x.shape}. Give a table, [rows, columns], or an array of images."
-        )
+        raise InputError(f"{where} has shape {x.shape}. Give a table, [rows, columns], or an array of images.")
     return Source(where, as_table(x, where) if x.ndim == 2 else as_images(x, where), row_numbers(len(x)))
 
 

@@ -26,9 +26,7 @@ from aeddqn_tf.data.tables import find_columns, match_names
 from aeddqn_tf.errors import InputError
 
 
-def read_inputs(
-    path: Path, *, columns: Sequence[Column], image_shape: Sequence[int], id_column: str | None
-) -> Samples:
+def read_inputs(path: Path, *, columns: Sequence[Column], image_shape: Sequence[int], id_column: str | None) -> Samples:
     """A table, an image, a folder of images or an .npz file, in input order and without labels."""
     source = _identified(read_path(Path(path), labelled=False), id_column)
     x = _model_inputs(source, columns, image_shape, by_position=Path(path).suffix.lower() == ".npz")

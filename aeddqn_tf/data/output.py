@@ -13,9 +13,7 @@ _FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@])')
 
 def write_csv(frame: pd.DataFrame, file: IO[str] | Path | str, header: bool = True) -> None:
     """Write `frame` without its index, with an apostrophe before any text that would start a formula."""
-    safe = frame.apply(
-        lambda cells: cells if cells.dtype.kind in "biuf" else cells.astype(object).map(_defuse)
-    )
+    safe = frame.apply(lambda cells: cells if cells.dtype.kind in "biuf" else cells.astype(object).map(_defuse))
     safe.rename(columns=_defuse).to_csv(file, header=header, index=False, lineterminator="\n")
 
 

@@ -13,16 +13,15 @@ Result = dict[str, np.ndarray]
 
 PROHIBITIVE = 1e9  # A price at which nothing is bought.
 BUDGET_SLACK = 0.02  # A point serves a budget that it exceeds by this share, at most.
-COST_STEP = 0.045  # Neighbouring points differ by this share of cost, unless the curve jumps there.
-HALVINGS = 6
+COST_STEP = 0.04  # Neighbouring points differ by this share of cost, unless the curve jumps there.
 
 
-def sweep_prices(run: Callable[[float], Result], lowest: float) -> dict[float, Result]:
+def sweep_prices(run: Callable[[float], Result], lowest: float, halvings: int = 6) -> dict[float, Result]:
     """Results by strictly rising cost, at prices close enough together to meet any budget."""
     results = {price: run(price) for price in [*np.geomspace(lowest, 4, 9).tolist(), PROHIBITIVE]}
     cost = {price: result["cost"].mean() for price, result in results.items()}
-    floor = 0.002 * max(cost.values())
-    for _ in range(HALVINGS):
+    floor = 0.001 * max(cost.values())
+    for _ in range(halvings):
         for low, high in pairwise(sorted(results)[:-1]):
             if cost[low] > (1 + COST_STEP) * cost[high] + floor:
                 middle = (low * high) ** 0.5

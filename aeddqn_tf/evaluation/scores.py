@@ -32,12 +32,15 @@ def standard_error(values: np.ndarray) -> float:
 
 
 def score(outcome: Outcome, y: np.ndarray, mistakes: np.ndarray | None = None) -> Point:
-    """With a matrix of `mistakes` in the features' unit, `total_cost` adds what the answers cost."""
+    """With a matrix of `mistakes` in the features' unit, `total_cost` adds what the answers cost.
+
+    A perfect score is as uncertain as a score with one mistake.
+    """
     right = outcome.prediction == y
     recall = [float(right[y == label].mean()) for label in np.unique(y)]
     point = {
         "accuracy": float(right.mean()),
-        "accuracy_se": standard_error(right),
+        "accuracy_se": max(standard_error(right), 1 / (len(y) + 1)),
         "balanced_accuracy": float(np.mean(recall)),
         "balanced_accuracy_se": float(np.hypot.reduce([standard_error(right[y == c]) for c in np.unique(y)]))
         / len(recall),

@@ -17,9 +17,7 @@ def linear_basis(values: np.ndarray, bins: int = 1, nearness: np.ndarray | None 
     return Basis(starts + 0 * mean, np.full(mean.shape, 1 / length), np.full(mean.shape, np.inf), mean, nearness)
 
 
-def binned_basis(
-    values: np.ndarray, labels: np.ndarray, categories: list[int], bins: int, thresholds: int
-) -> Basis:
+def binned_basis(values: np.ndarray, labels: np.ndarray, categories: list[int], bins: int, thresholds: int) -> Basis:
     """For features of one number: a ramp between each two quantiles, and a step wherever a small tree splits.
 
     A feature with `categories` gets one indicator for each instead.

@@ -74,4 +74,7 @@ def build_dcae(encoder: keras.Model, decoder: keras.Model, classes: int, noise: 
 
 
 def _fresh(seeds: np.random.Generator, dtype: str) -> dict[str, object]:
-    return {"kernel_initializer": keras.initializers.GlorotUniform(int(seeds.integers(2**31))), "dtype": dtype}
+    return {
+        "kernel_initializer": keras.initializers.GlorotUniform(int(seeds.integers(2**31))),
+        "dtype": dtype,
+    }

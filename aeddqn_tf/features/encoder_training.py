@@ -75,8 +75,8 @@ def train_dcae(
         if monitor.folder and (len(rounds) - 1 - index) % VALIDATE_EVERY == 0:
             scores = validate(checked.x, checked.y.astype(np.int64))
             figures |= {f"validation_{name}": float(value) for name, value in scores.items()}
-            monitor.image("encoder/reconstructions", number, _side_by_side(checked.x[:12], dcae))
-        monitor.scalars("encoder", number, figures)
+            monitor.image("encoder/reconstructions", number + 1, _side_by_side(checked.x[:12], dcae))
+        monitor.scalars("encoder", number + 1, figures)
 
     encoder, decoder = build("float32")
     for frozen, trained in zip((encoder, decoder), parts, strict=True):
@@ -87,4 +87,5 @@ def train_dcae(
 def _side_by_side(images: np.ndarray, dcae: keras.Model) -> np.ndarray:
     """A row of images above a row of their reconstructions."""
     rebuilt = np.clip(dcae(images.astype(np.float32))[0], 0, 1)
-    return np.vstack([np.hstack(list(images / 255)), np.hstack(list(rebuilt))])
+    framed = np.pad([images / 255, rebuilt], [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=1)
+    return np.vstack([np.hstack(list(row)) for row in framed]).repeat(4, axis=0).repeat(4, axis=1)

@@ -70,7 +70,9 @@ def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
         return tf.reshape(blocks, [-1, rows * columns, side * side * depth])
 
     values, settings = extract_all(cut, train.x), task.settings.features
-    basis = linear_basis(values, settings.bins, grid_nearness(rows, columns, settings.places) if settings.places else None)
+    basis = linear_basis(
+        values, settings.bins, grid_nearness(rows, columns, settings.places) if settings.places else None
+    )
     return Features(lambda images: tf.cast(cut(images), tf.float32), basis, values, train.y)
 
 

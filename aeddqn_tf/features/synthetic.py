@@ -27,7 +27,12 @@ def training_rows(x: np.ndarray, y: np.ndarray, blend: float, seed: int) -> tupl
     teachers = (
         ExtraTreesClassifier(50, max_features=0.5, min_samples_leaf=2, random_state=seed),
         HistGradientBoostingClassifier(
-            max_iter=60, max_features=0.3, max_leaf_nodes=12, min_samples_leaf=5, l2_regularization=1, random_state=seed
+            max_iter=60,
+            max_features=0.3,
+            max_leaf_nodes=12,
+            min_samples_leaf=5,
+            l2_regularization=1,
+            random_state=seed,
         ),
     )
     p = np.mean([teacher.fit(filled[: len(x)], y).predict_proba(blended) for teacher in teachers], axis=0)

@@ -67,6 +67,4 @@ def calibration(result: Result, y: np.ndarray, train_y: np.ndarray) -> Calibrati
     ]
     errors = np.einsum("ij,ij->i", p, p) - 2 * p[np.arange(len(y)), y] + 1
     shares = np.bincount(train_y, minlength=p.shape[1]) / len(train_y)
-    return Calibration(
-        bins, errors.mean(), standard_error(errors), shares @ shares - 2 * shares[y].mean() + 1
-    )
+    return Calibration(bins, errors.mean(), standard_error(errors), shares @ shares - 2 * shares[y].mean() + 1)

@@ -84,9 +84,7 @@ def judge(metrics: dict[str, Any], full_cost: float) -> Verdict:
         return Verdict("mixed", "This test set cannot tell the agent from a baseline.", sentences + ties)
     if any(rival.winner == "baseline" for rival in others):
         return Verdict("mixed", "The agent is cheaper, but a dearer baseline is more accurate.", sentences)
-    return Verdict(
-        "good", "Use the agent: no baseline matches it at its cost or beats it at more.", sentences
-    )
+    return Verdict("good", "Use the agent: no baseline matches it at its cost or beats it at more.", sentences)
 
 
 def _result(point: Point) -> str:

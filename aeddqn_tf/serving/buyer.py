@@ -37,7 +37,13 @@ class Buyer:
         return {"prediction": prediction, "confidence": confidence, "probabilities": probabilities}
 
     def _decide(
-        self, state: tf.Tensor, known: tf.Tensor, blank: tf.Tensor, spent: tf.Tensor, price: tf.Tensor, limit: tf.Tensor
+        self,
+        state: tf.Tensor,
+        known: tf.Tensor,
+        blank: tf.Tensor,
+        spent: tf.Tensor,
+        price: tf.Tensor,
+        limit: tf.Tensor,
     ) -> Tensors:
         """The best feature that is not blank, or -1 to stop. The network is never told what is blank."""
         market, features = self._market, self._valuer.features

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from aeddqn_tf.data.columns import parse_value
-from aeddqn_tf.data.messages import listing
-from aeddqn_tf.data.tables import match_names
 from aeddqn_tf.data.costs import Costs
 from aeddqn_tf.data.dataset import Column
+from aeddqn_tf.data.messages import listing
+from aeddqn_tf.data.tables import match_names
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.market import Market
 from aeddqn_tf.task import Task
@@ -75,7 +75,6 @@ class Description(Interface):
         if unknown := [name for name in names if name not in found]:
             raise InputError(f"The model has no feature {listing(unknown)}. It has {listing(self.features)}.")
         return [self.features.index(found[name]) for name in names]
-
 
     def parse(self, feature: str, value: Any) -> np.ndarray:
         """A value as the numbers that the model reads, NaN if it is blank. Raises `InputError` if unreadable."""

@@ -35,9 +35,7 @@ def publish(graph: tf.Module, description: Description, folder: Path, written: P
 
 def _write(graph: tf.Module, description: Description, path: Path) -> None:
     signatures = build_signatures(graph, description)
-    tf.saved_model.save(
-        graph, str(path), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    )
+    tf.saved_model.save(graph, str(path), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False))
     (path / FILE).parent.mkdir(exist_ok=True)
     (path / FILE).write_text(description.to_json())
     with tf.io.TFRecordWriter(str(path / WARM_UP)) as writer:
@@ -56,7 +54,5 @@ def _warm_up(
         value = tf.zeros([1, *spec.shape[1:]], spec.dtype)
         if key == "image":
             value = tf.io.encode_png(tf.zeros([1, *description.image_shape], tf.uint8))
-        request.inputs[key].CopyFrom(
-            tf.make_tensor_proto(value - 1 if key in ("budget", "max_cost") else value)
-        )
+        request.inputs[key].CopyFrom(tf.make_tensor_proto(value - 1 if key in ("budget", "max_cost") else value))
     return log

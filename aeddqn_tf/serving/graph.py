@@ -23,9 +23,7 @@ def build_graph(buyer: Buyer, features: Features, description: Description) -> t
     def terms(budget: tf.Tensor, max_cost: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The price and the limit that serve a budget and a hard limit. Negative or NaN means none."""
         affordable = tf.searchsorted(costs, budget * (1 + BUDGET_SLACK), "right") - 1
-        point = tf.where(
-            budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default)
-        )
+        point = tf.where(budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default))
         return tf.gather(prices, point), tf.where(max_cost >= 0, max_cost, np.float64(np.inf))
 
     graph = tf.Module()

@@ -151,7 +151,9 @@ class Model:
             files = {str(path.relative_to(version)): path.read_bytes() for path in version.rglob("*") if path.is_file()}
         return _from_files, (files,)
 
-    def step_values(self, values: np.ndarray, barred: np.ndarray, spent: Any = 0.0, **terms: float | None) -> list[Step]:
+    def step_values(
+        self, values: np.ndarray, barred: np.ndarray, spent: Any = 0.0, **terms: float | None
+    ) -> list[Step]:
         amounts = (np.broadcast_to(np.asarray(x, float), len(values)) for x in (spent, *self.terms(**terms)))
         result = {name: x.numpy().tolist() for name, x in self._graph.step(values, barred, *amounts).items()}
         return [

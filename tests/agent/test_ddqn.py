@@ -56,7 +56,9 @@ def test_replay_holds_whole_episodes(problem):
     for row, length in enumerate(episodes["step"]):
         assert episodes["known_at"][row, episodes["action"][row, :length]].tolist() == list(range(1, length + 1))
         assert episodes["action"][row, length] >= 5
-        assert -episodes["reward"][row, :length].sum() == pytest.approx(episodes["price"][row] * episodes["spent"][row], rel=1e-4)
+        assert -episodes["reward"][row, :length].sum() == pytest.approx(
+            episodes["price"][row] * episodes["spent"][row], rel=1e-4
+        )
         assert episodes["spent"][row] <= episodes["limit"][row] * 1.00001
 
 
@@ -76,11 +78,16 @@ def test_the_loss_is_retrace_on_what_the_networks_said_while_acting(problem, dou
         }
         online, target = (network.assess(observation)[0].q.numpy() for network in run.networks)
         allowed = online > -1e8
-        pi = 0.2 * allowed / allowed.sum(axis=1, keepdims=True) + 0.8 * np.eye(7)[(online if double else target).argmax(1)]
+        pi = (
+            0.2 * allowed / allowed.sum(axis=1, keepdims=True)
+            + 0.8 * np.eye(7)[(online if double else target).argmax(1)]
+        )
         following = 0.0
         for t in times[::-1]:
             action = episode["action"][t]
             goal = episode["reward"][t] + 0.9 * following
             errors.append(online[t, action] - goal)
-            following = pi[t] @ target[t] + min(1, pi[t, action] / episode["probability"][t]) * (goal - target[t, action])
+            following = pi[t] @ target[t] + min(1, pi[t, action] / episode["probability"][t]) * (
+                goal - target[t, action]
+            )
     assert float(run.agent.loss(batch).loss) == pytest.approx(np.mean(np.square(errors)), rel=1e-3)

@@ -46,7 +46,10 @@ def test_an_answer_earns_one_or_minus_one_and_only_then_shows_the_label(problem)
 def test_only_free_and_bought_values_are_seen(problem):
     env = environment(problem)
     assert (env.reset().observation["values"][..., 0] != 0).tolist() == [[1, 0, 0, 0, 0]] * 2
-    assert (env.step(np.array([2, 4])).observation["values"][..., 0] != 0).tolist() == [[1, 0, 1, 0, 0], [1, 0, 0, 0, 1]]
+    assert (env.step(np.array([2, 4])).observation["values"][..., 0] != 0).tolist() == [
+        [1, 0, 1, 0, 0],
+        [1, 0, 0, 0, 1],
+    ]
 
 
 def test_rows_restart_one_by_one(problem):
@@ -70,4 +73,6 @@ def test_class_weights_set_how_often_a_class_is_drawn(problem):
     env = environment(replace(problem, class_weights=np.array([1.0, 9.0])), 4000)
     env.reset()
     share = problem.labels.mean()
-    assert env.step(np.full(4000, 5)).observation["label"].mean() == pytest.approx(9 * share / (1 + 8 * share), abs=0.02)
+    assert env.step(np.full(4000, 5)).observation["label"].mean() == pytest.approx(
+        9 * share / (1 + 8 * share), abs=0.02
+    )

@@ -15,7 +15,18 @@ def record():
     values = {split: random.choice([-1.0, 1.0], (800, 4, 1)).astype(np.float32) for split in SPLITS}
     labels = {split: (x[:, 0, 0] > 0) * (1 + (x[:, 2, 0] > 0)) for split, x in values.items()}
     costs = Costs(np.array([1.0, 1, 10, 1]), np.array([0, -1, 0, -1]), np.array([2.0]))
-    return Record(values, labels, {}, "columns", np.arange(4), np.arange(3), np.zeros(4, int), costs, 1 - np.eye(3), False)
+    return Record(
+        values,
+        labels,
+        {},
+        "columns",
+        np.arange(4),
+        np.arange(3),
+        np.zeros(4, int),
+        costs,
+        1 - np.eye(3),
+        False,
+    )
 
 
 @pytest.fixture(scope="module")

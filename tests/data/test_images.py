@@ -68,9 +68,7 @@ def test_a_folder_with_its_own_test_split(tmp_path):
     make_classes(tmp_path / "train")
     make_classes(tmp_path / "Test", count=1, start=50)
     data = load_dataset(str(tmp_path))
-    scored, _ = read_labelled(
-        str(tmp_path), classes=data.classes, **MODEL, label=None, data_dir=None, by=None, seed=0
-    )
+    scored, _ = read_labelled(str(tmp_path), classes=data.classes, **MODEL, label=None, data_dir=None, by=None, seed=0)
     assert data.test.ids.tolist() == scored.ids.tolist() == ["NA/0.PNG", "träin/0.PNG"]
     with pytest.raises(InputError, match="its own test folder"):
         load_dataset(str(tmp_path), test=tmp_path / "Test")

@@ -30,9 +30,7 @@ def test_one_of_five_equal_sites_is_held_out():
 
 
 @settings(derandomize=True, deadline=None)
-@given(
-    st.lists(st.tuples(st.integers(0, 4), st.integers(0, 30)), min_size=1, max_size=80), st.integers(1, 20)
-)
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 30)), min_size=1, max_size=80), st.integers(1, 20))
 def test_groups_stay_whole_and_every_class_stays_in_training(rows, limit):
     y, groups = np.array(rows).T
     held = hold_out(y, groups, seed=0, limit=limit)

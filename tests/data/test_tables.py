@@ -223,9 +223,7 @@ def test_a_frame_in_memory_follows_the_rules_of_files_but_keeps_every_number():
     assert (data.classes, data.left_out, len(data.test)) == (("0", "1"), ("note",), 0)
     rows = data.validation.ids.astype(int) - 1
     assert (len(rows), len(set(rows // 4))) == (8, 2)
-    np.testing.assert_array_equal(
-        arrays_to_inputs(frame.iloc[rows, ::-1], data.columns, ()), data.validation.x
-    )
+    np.testing.assert_array_equal(arrays_to_inputs(frame.iloc[rows, ::-1], data.columns, ()), data.validation.x)
 
 
 def test_tiny_arrays_validate_on_their_training_rows():

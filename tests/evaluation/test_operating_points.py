@@ -8,7 +8,9 @@ from aeddqn_tf.evaluation.scores import Outcome, score
 def missing(rows, wrong):
     """Outcomes on labels 0, 1, 0, 1, ... whose first `wrong[i]` answers are wrong."""
     y = np.arange(rows) % 2
-    return [Outcome(y ^ (np.arange(rows) < count), np.full(rows, i), np.zeros(rows)) for i, count in enumerate(wrong)], y
+    return [
+        Outcome(y ^ (np.arange(rows) < count), np.full(rows, i), np.zeros(rows)) for i, count in enumerate(wrong)
+    ], y
 
 
 def test_the_default_is_the_cheapest_point_shown_to_be_near_the_best():
@@ -46,5 +48,11 @@ def test_the_temperature_undoes_overconfidence():
 def test_scores_worked_by_hand():
     outcome = Outcome(np.array([0, 0, 1, 1]), np.array([1.0, 2, 3, 6]), np.array([1, 1, 2, 2]))
     point = score(outcome, np.array([0, 0, 0, 1]), np.array([[0, 8], [5, 0]]))
-    expected = {"accuracy": 0.75, "accuracy_se": 0.25, "balanced_accuracy": 5 / 6, "mean_cost": 3, "total_cost": 5}
+    expected = {
+        "accuracy": 0.75,
+        "accuracy_se": 0.25,
+        "balanced_accuracy": 5 / 6,
+        "mean_cost": 3,
+        "total_cost": 5,
+    }
     assert {key: point[key] for key in expected} == pytest.approx(expected)

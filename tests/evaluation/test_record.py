@@ -13,11 +13,18 @@ def test_the_agent_as_an_outside_policy_gets_the_runs_own_score(table_run, table
 
     def policy(values, open_features):
         cases = [
-            {c.name: c.categories[int(v)] if c.categories else v for c, v in zip(table_model.description.columns, row, strict=True) if v == v}
+            {
+                c.name: c.categories[int(v)] if c.categories else v
+                for c, v in zip(table_model.description.columns, row, strict=True)
+                if v == v
+            }
             for row in values[..., 0]
         ]
         steps = table_model.next_step(cases, [names[~row] for row in open_features])
-        return [table_model.features.index(s.feature) if s.feature else len(names) + table_model.classes.index(s.prediction) for s in steps]
+        return [
+            table_model.features.index(s.feature) if s.feature else len(names) + table_model.classes.index(s.prediction)
+            for s in steps
+        ]
 
     point = aeddqn_tf.score_policy(table_run.folder, policy)
     assert point == pytest.approx({key: table_run.metrics["test"][key] for key in point})

@@ -52,9 +52,7 @@ def _served(run, *samples):
 def digit_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digit_files")
     for row, pixels in enumerate(load_digits().images[:24]):
-        Image.fromarray((pixels * 255 / 16).astype(np.uint8)).save(
-            folder / f"{row:02}.{['png', 'jpg'][row % 2]}"
-        )
+        Image.fromarray((pixels * 255 / 16).astype(np.uint8)).save(folder / f"{row:02}.{['png', 'jpg'][row % 2]}")
     return folder, "image", np.array([path.read_bytes() for path in sorted(folder.iterdir())], object)
 
 

@@ -56,9 +56,7 @@ def serve(runtimes):
 
 def _status(runtime):
     status = {"error_code": "OK", "error_message": ""}
-    return {
-        "model_version_status": [{"version": runtime.version.name, "state": "AVAILABLE", "status": status}]
-    }
+    return {"model_version_status": [{"version": runtime.version.name, "state": "AVAILABLE", "status": status}]}
 
 
 def _predict(runtime, request):
@@ -85,9 +83,7 @@ def _predict(runtime, request):
     outputs = {key: value.tolist() for key, value in runtime(name, **inputs).items()}
     if "inputs" in request:
         return {"outputs": outputs}
-    return {
-        "predictions": [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
-    }
+    return {"predictions": [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]}
 
 
 def _binary(value):

@@ -37,9 +37,7 @@ class Runtime:
     def __call__(self, name, **inputs):
         """Inputs keep whatever shape they have, as they do in the server."""
         specs, outputs = self.signatures[name].inputs, self.signatures[name].outputs
-        feeds = {
-            specs[key].name: _pack(value, tf.as_dtype(specs[key].dtype)) for key, value in inputs.items()
-        }
+        feeds = {specs[key].name: _pack(value, tf.as_dtype(specs[key].dtype)) for key, value in inputs.items()}
         results = self.ask("run", feeds, [spec.name for spec in outputs.values()])
         return {key: _unpack(*result) for key, result in zip(outputs, results, strict=True)}
 

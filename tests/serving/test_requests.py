@@ -44,9 +44,7 @@ FILES = {
         for turn in range(10)
     },
     "jpeg progressive": saved(RGB, "JPEG", progressive=True),
-    "jpeg with a late orientation": b"\xff\xd8\xff\xfe\x20\x02"
-    + bytes(0x2000)
-    + saved(RGB, "JPEG", exif=exif(6))[2:],
+    "jpeg with a late orientation": b"\xff\xd8\xff\xfe\x20\x02" + bytes(0x2000) + saved(RGB, "JPEG", exif=exif(6))[2:],
     "png opaque palette": saved(RGB.quantize(8), "PNG"),
     "png small palette with alpha": saved(RGBA.quantize(4), "PNG"),
     "png transparent colour": saved(RGB, "PNG", transparency=RGB.getpixel((0, 0))),

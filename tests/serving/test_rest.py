@@ -141,9 +141,7 @@ def test_the_guides_requests(host, table, latents, case, tmp_path):
     assert json.loads(about["predictions"][0]["description"])["features"] == list(CASE)
     assert summary(digit["predictions"][0]) == predicted(latents, image)
     assert summary(row["predictions"][0]) == predicted(table, case)
-    assert summary({k: x[0] for k, x in limited["outputs"].items()}) == predicted(
-        table, case, budget=10, max_cost=15
-    )
+    assert summary({k: x[0] for k, x in limited["outputs"].items()}) == predicted(table, case, budget=10, max_cost=15)
     (expected,) = table.model.next_step([{"age": 61}], [["enzyme"]])
     assert (step["predictions"][0]["feature"], step["predictions"][0]["cost"]) == (
         expected.feature,

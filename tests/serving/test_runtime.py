@@ -36,9 +36,7 @@ def test_every_operation_has_a_processor_kernel_without_python_or_xla(served):
     assert "Assert" in operations  # It occurs only inside functions.
     assert not [name for name in operations if "PyFunc" in name or "Xla" in name]
     assert not [
-        part
-        for part in (*nodes, *functions)
-        if "_XlaMustCompile" in part.attr and part.attr["_XlaMustCompile"].b
+        part for part in (*nodes, *functions) if "_XlaMustCompile" in part.attr and part.attr["_XlaMustCompile"].b
     ]
     for name in operations:
         kernels = KernelList.FromString(served.call.ask("kernels", name)).kernel

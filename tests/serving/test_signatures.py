@@ -49,9 +49,7 @@ def test_each_row_gets_its_own_budget_and_limit(served):
     result = served.whole(served.samples, budget, max_cost)
     for first in range(7):
         terms = {name: x[first] for name, x in (("budget", budget), ("max_cost", max_cost)) if x[first] >= 0}
-        assert_equals_predict(
-            rows_of(result, np.s_[first::7]), served.model.predict(served.path, **terms)[first::7]
-        )
+        assert_equals_predict(rows_of(result, np.s_[first::7]), served.model.predict(served.path, **terms)[first::7])
     assert (result["cost"] <= max_cost)[max_cost >= 0].all()
     assert not result["cost"][budget == 0].any()
 
@@ -76,9 +74,7 @@ def test_the_next_feature_loop_equals_the_whole_sample(served, blanks):
     flags = {name: np.zeros(values.shape[:2], bool) for name in ("known", "unavailable")}
     spent, bought = np.zeros(len(values)), [[] for _ in values]
     for _ in range(len(about.features) + 1):
-        step = served.call(
-            "next_feature", values=values, **flags, spent=spent, budget=budget, max_cost=max_cost
-        )
+        step = served.call("next_feature", values=values, **flags, spent=spent, budget=budget, max_cost=max_cost)
         for row in np.flatnonzero(~step["done"]):
             name, index = step["feature"][row], step["feature_index"][row]
             blank = np.isnan(about.parse(name, values[row, index])).any()
@@ -150,9 +146,7 @@ def test_next_feature_marks_a_bad_known_value_and_a_bad_total(served):
     values, known = request["values"].copy(), request["known"].copy()
     values[:2, -1] = np.inf if served.key == "image" else "high"
     known[0, -1] = True
-    step = served.call(
-        "next_feature", **request | {"values": values, "known": known, "spent": [0, 0, -1, np.nan, 0]}
-    )
+    step = served.call("next_feature", **request | {"values": values, "known": known, "spent": [0, 0, -1, np.nan, 0]})
     spent = "spent is not a finite number of 0 or more"
     assert step["error"].tolist() == [
         f"{served.model.features[-1]} is not a finite number",
