@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import tensorflow as tf
@@ -73,7 +74,10 @@ def _save(path: Path, variables: Sequence[tf.Variable], done: int) -> None:
 
 
 def _restore(path: Path, variables: Sequence[tf.Variable]) -> int:
-    with np.load(path) as stored:
-        for index, variable in enumerate(variables):
-            variable.assign(stored[f"arr_{index}"])
-        return int(stored["done"])
+    try:
+        with np.load(path) as stored:
+            for index, variable in enumerate(variables):
+                variable.assign(stored[f"arr_{index}"])
+            return int(stored["done"])
+    except (ValueError, KeyError, EOFError, BadZipFile):
+        raise InputError(f"The checkpoint {path} is damaged. Delete it, and that stage starts again.") from None

@@ -14,7 +14,7 @@ from aeddqn_tf.problem import Problem
 from aeddqn_tf.serving.buyer import Buyer
 from aeddqn_tf.serving.description import Description, Interface
 from aeddqn_tf.serving.graph import build_graph
-from aeddqn_tf.serving.model import Model, in_batches
+from aeddqn_tf.serving.model import Model, Result, in_batches
 from aeddqn_tf.task import Task
 
 CURVE_ROWS = 10_000
@@ -70,10 +70,15 @@ def _operating_points(
 ) -> tuple[list[Point], int, list[dict[str, float]]]:
     """Calibrate `buyer`. Return its curve up to the best point, the default point, and what each point buys."""
     low, high = task.settings.agent.prices
+
+    def run(price: float) -> Result:
+        result = in_batches(buyer.run, values, price, np.inf)
+        return {name: result[name] for name in ("logits", "cost", "order")}
+
     halvings = 6 if low < high else 2  # A model that learned one price gets a rough curve.
-    results = operating_points.sweep_prices(lambda p: in_batches(buyer.run, values, p, np.inf), low, halvings)
-    logits = np.stack([result["logits"] for result in results.values()])
-    dearer = logits[len(logits) // 2 :: 1 + len(logits) // 16]
+    results = operating_points.sweep_prices(run, low, halvings)
+    logits = [result["logits"] for result in results.values()]
+    dearer = np.stack(logits[len(logits) // 2 :: 1 + len(logits) // 16])
     buyer.temperature.assign(operating_points.fit_temperature(dearer, y, np.log(task.class_weights)))
     for result in results.values():
         result["prediction"] = buyer.answer(result["logits"])["prediction"].numpy()

@@ -64,7 +64,7 @@ def check_encoder(source: Path, manifest: dict[str, Any]) -> None:
 
 def copy_encoder(source: Path, folder: Path) -> None:
     if not (folder / ENCODER).exists():
-        shutil.copy(source / ENCODER, folder / ".partial").replace(folder / ENCODER)
+        Path(shutil.copy(source / ENCODER, folder / ".partial")).replace(folder / ENCODER)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

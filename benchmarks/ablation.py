@@ -3,8 +3,6 @@
 The images' rows reuse the runs of `paper_table`, which runs first.
 """
 
-import json
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -27,7 +25,13 @@ AGENT_VARIANTS: dict[str, dict[str, Any]] = {
     "Plain DQN, not Double": {"agent": {"double": False}},
     "Greedy, no look-ahead": {"agent": {"discount": 0}},
     "The paper's rewards, at one price": {
-        "agent": {"objective": "reward", "prices": (0.01, 0.01), "discount": 1, "persistence": 0}
+        "agent": {
+            "objective": "reward",
+            "prices": (0.01, 0.01),
+            "discount": 0.95,
+            "persistence": 0,
+            "learning_rate": 0.05,
+        }
     },
     "One price": {"agent": {"prices": (0.03, 0.03)}},
     "Blind exploration": {"agent": {"chance": 1}},
@@ -42,10 +46,12 @@ PROBLEMS = {
     "thyroid": (3, (12, 24, 25, 35)),
     "spam": (3, (2, 4, 6, 8)),
     "german_credit": (3, (2, 4, 6, 8)),
+    "horse_colic": (3, (2, 4, 6, 8)),
     "pointer": (1, (11.5,)),
     "xor": (1, (2.5,)),
     "latents": (1, (4, 8, 16)),
 }
+SMALL = ("german_credit", "horse_colic")
 
 
 def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
@@ -61,7 +67,8 @@ def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
         return data, None, {"features": {"bins": 3, "thresholds": 0}}
     options = bench.dataset(name)
     given = dict(zip(options[::2], options[1::2], strict=True))
-    data = load_dataset(str(given["--dataset"]), test=given.get("--test"), label=given["--label"], seed=seed)
+    roles = {"label": given["--label"], "id_column": given.get("--id")}
+    data = load_dataset(str(given["--dataset"]), test=given.get("--test"), seed=seed, **roles)
     return data, given.get("--costs"), {}
 
 
@@ -79,24 +86,20 @@ def measure(bench: Bench, name: str, seed: int, variant: dict) -> list[float]:
     return [accuracy("budget"), accuracy("max_cost"), float(given)]
 
 
-def kept(bench: Bench, name: str, compute: Callable[[], list[float]]) -> list[float]:
-    path = bench.out / f"ablation-{name}.json"
-    return json.loads((path if path.exists() else bench.file(path.name, json.dumps(compute()))).read_text())
-
-
 def agent_ablation(bench: Bench) -> None:
     scores = {}
     for index, (title, variant) in enumerate(AGENT_VARIANTS.items()):
         for name, (seeds, _) in PROBLEMS.items():
-            # Only small tables are blended, so elsewhere that variant is the default.
-            run = 0 if "blend" in variant.get("features", {}) and name != "german_credit" else index
-            found = [kept(bench, f"{run}-{name}-{s}", partial(measure, bench, name, s, variant)) for s in range(seeds)]
-            scores[title, name] = 100 * np.mean(found, axis=0)
+            # Only small tables are blended, and that is all that they are here to show.
+            if title == "Default" or (title == "No blended rows") == (name in SMALL):
+                runs = [
+                    bench.kept(f"ablation-{index}-{name}-{s}", partial(measure, bench, name, s, variant))
+                    for s in range(seeds)
+                ]
+                scores[title, name] = [f"{100 * score:.1f}" for score in np.mean(runs, axis=0)]
     for column, heading in enumerate(("Mean budgets", "Hard limits", "All values given")):
-        table(
-            [heading, *PROBLEMS],
-            [[t, *(f"{scores[t, n][column]:.1f}" for n in PROBLEMS)] for t in AGENT_VARIANTS],
-        )
+        rows = [[t, *(scores.get((t, n), [""] * 3)[column] for n in PROBLEMS)] for t in AGENT_VARIANTS]
+        table([heading, *PROBLEMS], rows)
 
 
 def image_ablation(bench: Bench) -> None:

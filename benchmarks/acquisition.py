@@ -6,22 +6,12 @@ import aeddqn_tf
 from aeddqn_tf.evaluation.scores import Outcome
 from benchmarks.runs import Bench, Metrics, cell, table
 
-# Each case: its data, options, seeds, and the terms at which it is shown.
-CASES: dict[str, tuple[str, list[str], int, list[dict[str, float]]]] = {
-    "pixels": (
-        "mnist",
-        ["--features", "pixels"],
-        1,
-        [*({"budget": b} for b in (8, 10, 15)), *({"max_cost": b} for b in (5, 10, 20))],
-    ),
-    "patches": (
-        "mnist",
-        ["--features", "patches:2"],
-        1,
-        [*({"budget": b} for b in (5, 7.5)), *({"max_cost": b} for b in (5, 10))],
-    ),
-    "spam": ("spam", [], 3, [*({"budget": b} for b in (6, 8)), *({"max_cost": b} for b in (5, 10, 25))]),
-    "thyroid": ("thyroid", [], 3, [{"budget": 24}, {"max_cost": 25}]),
+# Each case: its data, options and seeds, and the mean budgets and hard limits at which it is shown.
+CASES: dict[str, tuple[str, list[str], int, list[float], list[float]]] = {
+    "pixels": ("mnist", ["--features", "pixels"], 1, [8, 10, 15], [5, 10, 20]),
+    "patches": ("mnist", ["--features", "patches:2"], 1, [5, 7.5], [5, 10]),
+    "spam": ("spam", [], 3, [6, 8], [5, 10, 25]),
+    "thyroid": ("thyroid", [], 3, [24], [25]),
 }
 
 
@@ -35,12 +25,12 @@ def outcome(bench: Bench, run: str, **terms: float) -> Metrics:
 def main() -> None:
     bench = Bench(__doc__)
     rows, runs = [], {}
-    for case, (data, options, seeds, shown) in CASES.items():
+    for case, (data, options, seeds, budgets, limits) in CASES.items():
         runs[case] = names = [f"{case}-{seed}" for seed in range(seeds)]
         first, *_ = (
             bench.train(name, *bench.dataset(data), *options, "--seed", seed) for seed, name in enumerate(names)
         )
-        for terms in [{}, *shown]:
+        for terms in [{}, *({"budget": b} for b in budgets), *({"max_cost": b} for b in limits)]:
             label = ", ".join(f"`--{key.replace('_', '-')} {value}`" for key, value in terms.items()) or "default"
             rows.append([case, label, cell([outcome(bench, name, **terms) for name in names])])
         rows.append([case, "seconds, peak GB", f"{first['seconds']['total']:.0f}, {first['peak_memory_gb']:.1f}"])

@@ -1,5 +1,11 @@
 """The paper's table: our defaults, our agent on label-free latents, and the paper as written."""
 
+from functools import partial
+
+import aeddqn_tf
+from aeddqn_tf.baselines.classifiers import svm
+from aeddqn_tf.baselines.design import Design
+from aeddqn_tf.evaluation.record import Record
 from benchmarks.runs import Bench, cell, table
 
 SEEDS = {"fashion_mnist": 3, "mnist": 1, "cifar10": 1, "digits": 3}
@@ -22,7 +28,7 @@ def main() -> None:
     table(["Data", "Default", "Label-free latents", "`--config paper`"], results)
     table(["Data", "Seconds", "Peak GB"], timings)
 
-    for run in [f"{name}-0" for name in SEEDS] + [f"{name}-label_free" for name in list(SEEDS)[:3]]:
+    for run in [f"{name}-0" for name in SEEDS]:
         metrics = bench.with_all_rows(run)
         points, cost = metrics["baseline_points"], metrics["test"]["mean_cost"]
         static = min(
@@ -33,6 +39,17 @@ def main() -> None:
         whole = [cell([points[key]], cost=False) for key in ("svm", "all_features")]
         baselines.append([run, cell([metrics["test"]]), cell([static]), cell([points["tree"]]), *whole])
     table(["Run", "Agent", "Static subset", "Tree", "RBF SVM", "All features"], baselines)
+
+    rows = []
+    for name in list(SEEDS)[:3]:
+        record = aeddqn_tf.load_record(bench.out / f"{name}-label_free")
+        accuracy = bench.kept(f"{name}-label_free.svm", partial(svm_accuracy, record))
+        rows.append([name, f"{100 * accuracy:.2f}"])
+    table(["Label-free latents", "RBF SVM"], rows)
+
+
+def svm_accuracy(record: Record) -> float:
+    return float((svm(Design(record, 0, 0)) == record.labels["test"]).mean())
 
 
 if __name__ == "__main__":

@@ -4,14 +4,16 @@ import argparse
 import json
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import aeddqn_tf
-from aeddqn_tf.run_folder import METRICS, read_manifest, write_json
+from aeddqn_tf.baselines.comparison import compare
+from aeddqn_tf.evaluation.metrics import add_baselines
+from aeddqn_tf.run_folder import METRICS, read_manifest
 
 TRAIN = Path(__file__).parents[1] / "scripts" / "train.py"
 Metrics = dict[str, Any]
@@ -66,17 +68,19 @@ class Bench:
 
     def with_all_rows(self, name: str) -> Metrics:
         """A finished run's metrics, with its baselines fitted on every training row."""
-        from aeddqn_tf.baselines.comparison import compare
-        from aeddqn_tf.evaluation.metrics import add_baselines
 
-        run, kept = self.out / name, self.out / f"{name}.baselines.json"
-        if not kept.exists():
-            metrics, record = self.train(name), aeddqn_tf.load_record(run)
-            if metrics.get("baseline_rows", 0) < len(record.labels["train"]):
-                comparison = compare(record, 0, read_manifest(run)["seed"])
-                metrics = add_baselines(metrics, aeddqn_tf.load(metrics["export"]), record, comparison)
-            write_json(kept, metrics)
-        return json.loads(kept.read_text())
+        def refit() -> Metrics:
+            metrics, record = self.train(name), aeddqn_tf.load_record(self.out / name)
+            if metrics.get("baseline_rows") == len(record.labels["train"]):
+                return metrics
+            comparison = compare(record, 0, read_manifest(self.out / name)["seed"])
+            return add_baselines(metrics, aeddqn_tf.load(metrics["export"]), record, comparison)
+
+        return self.kept(f"{name}.baselines", refit)
+
+    def kept(self, name: str, compute: Callable[[], Any]) -> Any:
+        path = self.out / f"{name}.json"
+        return json.loads((path if path.exists() else self.file(path.name, json.dumps(compute()))).read_text())
 
     def file(self, name: str, text: str) -> Path:
         self.out.mkdir(parents=True, exist_ok=True)

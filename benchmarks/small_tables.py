@@ -38,7 +38,10 @@ def main() -> None:
     table(["Table", "Default point", "Lead over tree", "Lead over static", "Agent's top", "All features"], rows)
 
     mistakes = bench.file("credit_mistakes.csv", "true,good,bad\ngood,0,100\nbad,500,0\n")
-    stakes = {"mammography": ["--class-weights", "balanced"], "german_credit": ["--mistake-costs", mistakes]}
+    stakes: dict[str, list[Any]] = {
+        "mammography": ["--class-weights", "balanced"],
+        "german_credit": ["--mistake-costs", mistakes],
+    }
     alone = ["--config", bench.file("no_baselines.toml", "[evaluation]\nbaselines = false")]
     rows = []
     for name, options in stakes.items():

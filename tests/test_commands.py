@@ -191,3 +191,10 @@ def test_another_python_is_told_what_it_needs():
     pretend = "import sys, runpy; sys.version_info = (3, 13, 0); runpy.run_path('quickstart.py')"
     done = subprocess.run([sys.executable, "-c", pretend], cwd=SCRIPTS, capture_output=True, text=True)
     assert done.returncode == 1 and "needs Python 3.11" in done.stderr
+
+
+def test_a_run_that_diverges_says_so_and_exports_nothing(tmp_path, capsys):
+    (tmp_path / "wild.toml").write_text("[agent]\nlearning_rate = 1e30\nwidth = 16\nbatch = 64\nenvironments = 32")
+    places = [f"--config={tmp_path / 'wild.toml'}", f"--out={tmp_path / 'run'}", f"--export-dir={tmp_path / 'model'}"]
+    assert main(["train", "--features", "patches:4", *places]) == 2
+    assert "diverged" in capsys.readouterr().err and not list((tmp_path / "model").iterdir())

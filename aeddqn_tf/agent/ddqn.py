@@ -72,7 +72,9 @@ class RetraceDdqnAgent(DdqnAgent):
         by_time = at[:, ::-1]
         shape = tf.reduce_max(by_time, axis=0) + 1
         terms = [tf.scatter_nd(by_time, x, shape) for x in (valuer.rewards(steps, target), discount, *following)]
-        returns = tf.gather_nd(retrace_targets(*map(tf.stop_gradient, terms), settings.trace_decay), by_time)
+        returns = tf.gather_nd(
+            retrace_targets(*map(tf.stop_gradient, terms), trace_decay=settings.trace_decay), by_time
+        )
 
         losses = valuer.losses(steps, online, returns)
         return LossInfo(tf.add_n(list(losses.values())), losses)

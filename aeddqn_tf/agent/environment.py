@@ -91,7 +91,8 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         known = self._market.free | (random.random((count, self._features), np.float32) < given[:, None])
         state["known_at"][rows] = np.where(known, 0, NEVER)
         state["values"][rows] = self._problem.values[self._sample[rows]] * known[..., None]
-        state["price"][rows] = np.exp(random.uniform(*np.log(settings.prices), count))
+        low, high = settings.prices
+        state["price"][rows] = low * (high / low) ** random.random(count)
         limit = random.uniform(0, 1, count) ** 1.5 * self.max_purchases
         state["limit"][rows] = np.where(random.random(count) < settings.limited_share, limit, np.inf)
         state["step"][rows], state["spent"][rows], state["label"][rows] = 0, 0, -1

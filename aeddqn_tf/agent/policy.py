@@ -10,6 +10,8 @@ from aeddqn_tf.agent.networks import Offer, Valuation, Valuer
 from aeddqn_tf.agent.retrace import epsilon_greedy
 from aeddqn_tf.market import Market
 
+DIVERGED = "Training diverged: the agent's values are not finite. Lower agent.learning_rate."
+
 
 class QNetwork(Network):
     """Observations -> the value of every action."""
@@ -79,6 +81,7 @@ class BuyingPolicy(TFPolicy):
     def _action(self, time_step: TimeStep, policy_state: tuple, seed: None = None) -> PolicyStep:
         probabilities = self.probabilities(time_step.observation)
         totals = tf.cumsum(probabilities, axis=1)
+        tf.debugging.check_numerics(totals[:, -1], DIVERGED)
         draws = totals[:, -1:] * (1 - self._random.uniform(tf.shape(totals[:, -1:])) if self._random else 1)
         action = tf.searchsorted(totals, draws)[:, 0]
         return PolicyStep(action, policy_state, tf.gather(probabilities, action, batch_dims=1))

@@ -10,6 +10,7 @@ def retrace_targets(
     q_t: tf.Tensor,
     pi_t: tf.Tensor,
     mu_t: tf.Tensor,
+    *,
     trace_decay: float,
 ) -> tf.Tensor:
     """Targets for Q(s_tm1, a_tm1). Every argument is `[time, batch]`.

@@ -12,8 +12,9 @@ from tf_agents.environments.tf_py_environment import TFPyEnvironment
 from aeddqn_tf.agent.ddqn import RetraceDdqnAgent
 from aeddqn_tf.agent.environment import AcquisitionEnvironment
 from aeddqn_tf.agent.networks import VALUERS, Valuer
-from aeddqn_tf.agent.policy import QNetwork
+from aeddqn_tf.agent.policy import DIVERGED, QNetwork
 from aeddqn_tf.agent.replay import EpisodeReplay
+from aeddqn_tf.errors import InputError
 from aeddqn_tf.market import Market
 from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.optimizer import training_dtype
@@ -43,9 +44,15 @@ def train_agent(problem: Problem, watched: Problem, settings: AgentSettings, see
     driver = DynamicStepDriver(
         environment, agent.collect_policy, transition_observers=[replay.add], num_steps=settings.collect
     )
-    collect = tf.function(lambda: driver.run()[0].reward, autograph=False)
+    drive = tf.function(lambda: driver.run()[0].reward, autograph=False)
     update = tf.function(lambda: agent.train(replay.sample(settings.batch, random)).extra, autograph=False)
     act = tf.function(lambda time_step: agent.policy.action(time_step).action, autograph=False)
+
+    def collect() -> None:
+        try:
+            drive()
+        except tf.errors.InvalidArgumentError as error:
+            raise InputError(DIVERGED) if DIVERGED in error.message else error from None
 
     rounds = np.array_split(np.arange(settings.updates), math.ceil(settings.updates / ROUND))
     state = online.valuer.weights + target.valuer.weights + agent.optimizer.variables
@@ -76,7 +83,8 @@ def _play(act: Callable, problem: Problem, settings: AgentSettings) -> dict[str,
     price = math.sqrt(math.prod(settings.prices))
     plain = settings.model_copy(update={"prices": (price, price), "given_share": 0, "limited_share": 0})
     environment = AcquisitionEnvironment(problem, plain, seed=0)
-    time_step, rewards, ends = environment.reset(), [], []
+    time_step, rewards = environment.reset(), []
+    ends: list[np.ndarray] = []
     while not np.any(ends, axis=0).all():
         time_step = environment.step(act(time_step).numpy())
         rewards.append(time_step.reward)

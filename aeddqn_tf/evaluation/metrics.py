@@ -22,7 +22,7 @@ def agent_metrics(model: Model, record: Record, result: Result) -> dict[str, Any
         return terms | record.score(Outcome.of(model.run_values(record.values["test"], **terms)))
 
     shown = {*np.linspace(0, len(about.curve) - 1, POINTS).round().astype(int), about.default}
-    limits = sorted({min(limit * market.unit, market.total(np.ones(len(market.own)))) for limit in HARD_LIMITS})
+    limits = np.unique(np.minimum(np.multiply(HARD_LIMITS, market.unit), market.total(np.ones(len(market.own)))))
     return {
         "test": record.score(Outcome.of(result))
         | {

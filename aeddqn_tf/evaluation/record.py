@@ -49,7 +49,7 @@ def load_record(run: str | Path) -> Record:
         costs = Costs(arrays.pop("own"), arrays.pop("group"), arrays.pop("group_costs"))
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise InputError(f"{run} is not the folder of a finished run, or is damaged: {error}.") from None
-    return Record(**per_split, costs=costs, **arrays)
+    return Record(costs=costs, **(arrays | per_split))
 
 
 def score_policy(run: str | Path, policy: Policy, split: str = "test", max_cost: float = np.inf) -> Point:

@@ -92,7 +92,8 @@ class Model:
 
         `known` values cost nothing. `watch(step, spent)` is called before each purchase.
         """
-        case, unavailable, bought, spent = dict(known or {}), [], [], 0.0
+        case, bought, spent = dict(known or {}), [], 0.0
+        unavailable: list[str] = []
         while (step := self.next_step([case], [unavailable], spent, **terms)[0]).feature is not None:
             if watch:
                 watch(step, spent)

@@ -7,7 +7,7 @@ from aeddqn_tf.agent.retrace import double_q, retrace_targets
 
 
 def targets(*columns, trace_decay=1.0):
-    return retrace_targets(*(np.float32(x)[:, None] for x in columns), trace_decay).numpy()[:, 0]
+    return retrace_targets(*(np.float32(x)[:, None] for x in columns), trace_decay=trace_decay).numpy()[:, 0]
 
 
 def munos(r, discount, v, q, pi, mu, trace_decay):
@@ -38,7 +38,7 @@ def test_equals_the_published_sum(seed, length, trace_decay):
     pi, mu = random.uniform(0.01, 1, (2, length))
     discount = np.append(random.choice([0, 0.9, 0.9], length - 1), 0)
     columns = r, discount, v, q, pi, mu
-    expected = [munos(*(x[t:] for x in columns), trace_decay) for t in range(length)]
+    expected = [munos(*(x[t:] for x in columns), trace_decay=trace_decay) for t in range(length)]
     assert targets(*columns, trace_decay=trace_decay) == pytest.approx(expected, abs=1e-4)
 
 
