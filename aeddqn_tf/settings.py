@@ -67,8 +67,6 @@ class AgentSettings(Section):
     epsilon: Share = 0.15  # How often collection explores,
     chance: Share = 0.15  # and how much of that is blind.
     exploration_fade: Annotated[float, Field(gt=0, le=1)] = 0.1  # Both fall from 1 over this share of training.
-    persistence: Share = 0.8  # How often collection buys on where it would answer.
-    given_share: Share = 0.05  # Episodes that start with some values known.
     limited_share: Share = 0.25  # Episodes with a hard limit.
 
     @pydantic.model_validator(mode="after")

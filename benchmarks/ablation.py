@@ -29,27 +29,24 @@ AGENT_VARIANTS: dict[str, dict[str, Any]] = {
             "objective": "reward",
             "prices": (0.01, 0.01),
             "discount": 0.95,
-            "persistence": 0,
-            "learning_rate": 0.05,
+            "learning_rate": 0.03,
         }
     },
     "One price": {"agent": {"prices": (0.03, 0.03)}},
     "Blind exploration": {"agent": {"chance": 1}},
-    "No buying on": {"agent": {"persistence": 0}},
     "No ramps or steps": {"features": {"bins": 1, "thresholds": 0}},
     "No blended rows": {"features": {"blend": 0}},
     "No hard limits in training": {"agent": {"limited_share": 0}},
-    "No given values in training": {"agent": {"given_share": 0}},
 }
-# For each problem: its seeds, and the costs at which accuracy is averaged.
-PROBLEMS = {
-    "thyroid": (3, (12, 24, 25, 35)),
-    "spam": (3, (2, 4, 6, 8)),
-    "german_credit": (3, (2, 4, 6, 8)),
-    "horse_colic": (3, (2, 4, 6, 8)),
-    "pointer": (1, (11.5,)),
-    "xor": (1, (2.5,)),
-    "latents": (1, (4, 8, 16)),
+# For each problem: its seeds, and the mean budgets and hard limits over which accuracy is averaged.
+PROBLEMS: dict[str, tuple[int, list[float], list[float]]] = {
+    "thyroid": (3, [12, 24, 25, 35], [12, 24, 25, 35]),
+    "spam": (3, [2, 4, 6, 8], [2, 4, 6, 8]),
+    "german_credit": (3, [2, 4, 6, 8], [2, 4, 6, 8]),
+    "horse_colic": (3, [2, 4, 6, 8], [2, 4, 6, 8]),
+    "pointer": (1, [11.5], [10, 11]),
+    "xor": (1, [2.5], [2]),
+    "latents": (1, [4, 8, 16], [4, 8, 16]),
 }
 SMALL = ("german_credit", "horse_colic")
 
@@ -73,33 +70,32 @@ def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
 
 
 def measure(bench: Bench, name: str, seed: int, variant: dict) -> list[float]:
-    """Accuracy under mean budgets, under hard limits, and with every value given at the start."""
+    """Accuracy under mean budgets, and under hard limits."""
     data, costs, own = problem(bench, name, seed)
     task = make_task(data, None, load_settings(["columns", SHORT, own, variant]), seed, costs)
     model, rows = fit(task, "ablation", Monitor()).model, data.validation
 
-    def accuracy(term: str) -> float:
-        return float(np.mean([model.run(rows.x, **{term: cost})["prediction"] == rows.y for cost in PROBLEMS[name][1]]))
+    def accuracy(term: str, amounts: list[float]) -> float:
+        return float(np.mean([model.run(rows.x, **{term: cost})["prediction"] == rows.y for cost in amounts]))
 
-    steps = model.step_values(rows.x[..., None], np.zeros(rows.x.shape, bool), max_cost=0)
-    given = np.mean([step.prediction for step in steps] == np.array(data.classes)[rows.y])
-    return [accuracy("budget"), accuracy("max_cost"), float(given)]
+    return [accuracy("budget", PROBLEMS[name][1]), accuracy("max_cost", PROBLEMS[name][2])]
 
 
 def agent_ablation(bench: Bench) -> None:
     scores = {}
     for index, (title, variant) in enumerate(AGENT_VARIANTS.items()):
-        for name, (seeds, _) in PROBLEMS.items():
+        for name, (seeds, *_) in PROBLEMS.items():
             # Only small tables are blended, and that is all that they are here to show.
             if title == "Default" or (title == "No blended rows") == (name in SMALL):
                 runs = [
                     bench.kept(f"ablation-{index}-{name}-{s}", partial(measure, bench, name, s, variant))
                     for s in range(seeds)
                 ]
-                scores[title, name] = [f"{100 * score:.1f}" for score in np.mean(runs, axis=0)]
-    for column, heading in enumerate(("Mean budgets", "Hard limits", "All values given")):
-        rows = [[t, *(scores.get((t, n), [""] * 3)[column] for n in PROBLEMS)] for t in AGENT_VARIANTS]
-        table([heading, *PROBLEMS], rows)
+                scores[title, name] = " / ".join(f"{100 * score:.1f}" for score in np.mean(runs, axis=0))
+    table(
+        ["Mean budgets / hard limits", *PROBLEMS],
+        [[t, *(scores.get((t, n), "") for n in PROBLEMS)] for t in AGENT_VARIANTS],
+    )
 
 
 def image_ablation(bench: Bench) -> None:

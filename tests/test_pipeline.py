@@ -88,7 +88,7 @@ def test_the_export_makes_the_trained_agents_moves(tmp_path, monkeypatch, object
     model = aeddqn_tf.load(AEDDQNClassifier(config=config, costs=[1, 2, 3, 1, 1]).fit(*graded(600, 0)).export(tmp_path))
 
     problem, settings, _ = problems[0]
-    settings = settings.model_copy(update={"given_share": 0, "limited_share": 0, "environments": 1})
+    settings = settings.model_copy(update={"limited_share": 0, "environments": 1})
     lengths = set()
     for row in graded(25, 1)[0].astype(np.float32):
         env = AcquisitionEnvironment(replace(problem, values=row[None, :, None], labels=np.zeros(1, int)), settings, 0)

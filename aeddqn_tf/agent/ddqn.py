@@ -41,12 +41,10 @@ class RetraceDdqnAgent(DdqnAgent):
         )
 
     def _setup_policy(self, time_step_spec: TimeStep, action_spec: tf.TensorSpec, *_: object) -> tuple:
-        specs, exploration = (
-            (time_step_spec, action_spec),
-            (self.epsilon, self.chance, self.settings.persistence),
+        greedy = BuyingPolicy(time_step_spec, action_spec, self._target_q_network)
+        return greedy, BuyingPolicy(
+            time_step_spec, action_spec, self._q_network, self.random, self.epsilon, self.chance
         )
-        greedy = BuyingPolicy(*specs, self._target_q_network)
-        return greedy, BuyingPolicy(*specs, self._q_network, self.random, *exploration)
 
     def _train(self, experience: Episodes, weights: None = None) -> LossInfo:
         with tf.GradientTape() as tape:

@@ -83,14 +83,11 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         return cost
 
     def _begin(self, rows: np.ndarray) -> None:
-        """Draw a sample and a price; for some episodes, a hard limit, or values that are known already."""
+        """Draw a sample and a price, and for some episodes a hard limit."""
         state, settings, random, count = self._state, self._settings, self._random, len(rows)
         self._sample[rows] = np.searchsorted(self._draws, random.random(count) * self._draws[-1], "right")
-        given = random.random(count) ** 2 * (random.random(count) < settings.given_share)
-        given *= min(1, 2 * self.max_purchases / self._features)
-        known = self._market.free | (random.random((count, self._features), np.float32) < given[:, None])
-        state["known_at"][rows] = np.where(known, 0, NEVER)
-        state["values"][rows] = self._problem.values[self._sample[rows]] * known[..., None]
+        state["known_at"][rows] = np.where(self._market.free, 0, NEVER)
+        state["values"][rows] = self._problem.values[self._sample[rows]] * self._market.free[:, None]
         low, high = settings.prices
         state["price"][rows] = low * (high / low) ** random.random(count)
         limit = random.uniform(0, 1, count) ** 1.5 * self.max_purchases

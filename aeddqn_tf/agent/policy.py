@@ -44,9 +44,8 @@ class QNetwork(Network):
 class BuyingPolicy(TFPolicy):
     """Draws each action from known probabilities, and emits as its `info` the one that it had.
 
-    With probability `chance` it takes any open purchase, and with `epsilon` one that looks promising.
-    Where it would answer, it buys on with probability `persistence` while a purchase would pay at the
-    lowest price: one episode then holds the states of many prices. Without `random` it is greedy.
+    With probability `epsilon` it explores: a share `chance` of that is blind, and the rest follows what
+    looks promising. Without `random` it is greedy.
     """
 
     def __init__(
@@ -57,26 +56,18 @@ class BuyingPolicy(TFPolicy):
         random: tf.random.Generator | None = None,
         epsilon: tf.Variable | float = 0.0,
         chance: tf.Variable | float = 0.0,
-        persistence: float = 0.0,
     ) -> None:
         super().__init__(time_step_spec, action_spec, info_spec=tf.TensorSpec([]), clip=False, validate_args=False)
         self._network, self._random = network, random
-        self._epsilon, self._chance, self._persistence = epsilon, chance, persistence
+        self._epsilon, self._chance = epsilon, chance
 
     def probabilities(self, observation: dict[str, tf.Tensor]) -> tf.Tensor:
         valuation, offer = self._network.assess(observation)
-        valuer = self._network.valuer
-        exploring = valuer.exploring(valuation, offer)
+        exploring = self._network.valuer.exploring(valuation, offer)
         allowed = tf.cast(exploring > 0, tf.float32)
         uniform = allowed / tf.reduce_sum(allowed, axis=1, keepdims=True)
         varied = self._chance * uniform + (1 - self._chance) * exploring
-        usual = epsilon_greedy(valuation.q, varied, self._epsilon)
-        if not self._persistence:
-            return usual
-        pays = tf.reduce_any(offer.open & (valuation.gain > valuer.settings.prices[0] * offer.due), axis=1)
-        goes_on = pays & (tf.argmax(valuation.q, axis=1) >= valuer.features)
-        share = self._persistence * tf.cast(goes_on, tf.float32)[:, None]
-        return usual + share * (epsilon_greedy(exploring, varied, self._epsilon) - usual)
+        return epsilon_greedy(valuation.q, varied, self._epsilon)
 
     def _action(self, time_step: TimeStep, policy_state: tuple, seed: None = None) -> PolicyStep:
         probabilities = self.probabilities(time_step.observation)

@@ -81,7 +81,7 @@ def train_agent(problem: Problem, watched: Problem, settings: AgentSettings, see
 def _play(act: Callable, problem: Problem, settings: AgentSettings) -> dict[str, float]:
     """The paper's Figure 1(b): one episode in each row, always on the same samples, at the middle price."""
     price = math.sqrt(math.prod(settings.prices))
-    plain = settings.model_copy(update={"prices": (price, price), "given_share": 0, "limited_share": 0})
+    plain = settings.model_copy(update={"prices": (price, price), "limited_share": 0})
     environment = AcquisitionEnvironment(problem, plain, seed=0)
     time_step, rewards = environment.reset(), []
     ends: list[np.ndarray] = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -44,12 +45,12 @@ class Record:
 def load_record(run: str | Path) -> Record:
     try:
         with np.load(Path(run) / FILE) as file:
-            arrays = {name: x if x.ndim else x.item() for name, x in file.items()}
-        per_split = {name: {split: arrays.pop(f"{split}_{name}") for split in SPLITS} for name in PER_SPLIT}
+            arrays: dict[str, Any] = {name: x if x.ndim else x.item() for name, x in file.items()}
+        arrays |= {name: {split: arrays.pop(f"{split}_{name}") for split in SPLITS} for name in PER_SPLIT}
         costs = Costs(arrays.pop("own"), arrays.pop("group"), arrays.pop("group_costs"))
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise InputError(f"{run} is not the folder of a finished run, or is damaged: {error}.") from None
-    return Record(costs=costs, **(arrays | per_split))
+    return Record(costs=costs, **arrays)
 
 
 def score_policy(run: str | Path, policy: Policy, split: str = "test", max_cost: float = np.inf) -> Point:

@@ -79,7 +79,7 @@ class Model:
             for feature, value in zip(self.description.find(case), case.values(), strict=True):
                 values[row, feature] = self.description.parse(self.features[feature], value)
             barred[row, self.description.find(unavailable[row] if unavailable is not None else [])] = True
-        return self.step_values(values, barred, spent, **terms)
+        return self._steps(values, barred, spent, **terms)
 
     def acquire(
         self,
@@ -152,9 +152,7 @@ class Model:
             files = {str(path.relative_to(version)): path.read_bytes() for path in version.rglob("*") if path.is_file()}
         return _from_files, (files,)
 
-    def step_values(
-        self, values: np.ndarray, barred: np.ndarray, spent: Any = 0.0, **terms: float | None
-    ) -> list[Step]:
+    def _steps(self, values: np.ndarray, barred: np.ndarray, spent: Any = 0.0, **terms: float | None) -> list[Step]:
         amounts = (np.broadcast_to(np.asarray(x, float), len(values)) for x in (spent, *self.terms(**terms)))
         result = {name: x.numpy().tolist() for name, x in self._graph.step(values, barred, *amounts).items()}
         return [

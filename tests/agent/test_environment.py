@@ -10,7 +10,7 @@ UNIT = (1 + 2 + 8 + 9) / 4  # The mean cost of the priced features, each as a fi
 
 
 def environment(problem, rows=2, **settings):
-    return AcquisitionEnvironment(problem, AgentSettings(**{"environments": rows, "given_share": 0} | settings), 0)
+    return AcquisitionEnvironment(problem, AgentSettings(**{"environments": rows} | settings), 0)
 
 
 def test_passes_the_validation_of_tf_agents(problem):
@@ -19,7 +19,7 @@ def test_passes_the_validation_of_tf_agents(problem):
     def splitter(observation):
         return observation, np.pad(observation["known_at"] == NEVER, [(0, 0), (0, 2)], constant_values=1).astype(int)
 
-    assert validate_py_environment(environment(problem, 8, given_share=0.5), 50, splitter) is None
+    assert validate_py_environment(environment(problem, 8), 50, splitter) is None
 
 
 def test_rewards_sum_to_the_cost_paid_and_a_group_is_paid_once(problem):
