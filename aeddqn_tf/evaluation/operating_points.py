@@ -12,7 +12,6 @@ from aeddqn_tf.evaluation.scores import Outcome, balanced_weights, standard_erro
 Result = dict[str, np.ndarray]
 
 PROHIBITIVE = 1e9  # A price at which nothing is bought.
-BUDGET_SLACK = 0.02  # A point serves a budget that it exceeds by this share, at most.
 COST_STEP = 0.04  # Neighbouring points differ by this share of cost, unless the curve jumps there.
 
 
@@ -23,7 +22,9 @@ def sweep_prices(run: Callable[[float], Result], lowest: float, halvings: int = 
     floor = 0.001 * max(cost.values())
     for _ in range(halvings):
         for low, high in pairwise(sorted(results)[:-1]):
-            if cost[low] > (1 + COST_STEP) * cost[high] + floor:
+            # After a dear first purchase, the whole choice can lie within a few percent of the cost.
+            step = COST_STEP if high < 1.2 * low else COST_STEP / 8
+            if cost[low] > (1 + step) * cost[high] + floor:
                 middle = (low * high) ** 0.5
                 results[middle] = run(middle)
                 cost[middle] = results[middle]["cost"].mean()

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from aeddqn_tf.evaluation.operating_points import BUDGET_SLACK
 from aeddqn_tf.evaluation.scores import Point
 from aeddqn_tf.report.formats import amount, baseline_name, percent
 from aeddqn_tf.report.intervals import proportion
@@ -31,7 +30,7 @@ class Rival:
         return "agent" if self.lead > 0 else "baseline"
 
     def costs_at_most(self, budget: float) -> bool:
-        return self.point["mean_cost"] <= budget * (1 + BUDGET_SLACK)
+        return self.point["mean_cost"] <= budget * 1.02  # Costs this close count as equal.
 
     def falls_short_of(self, other: Point) -> bool:
         """Unpaired, and so cautious: the metrics pair a baseline only with the agent on its own budget."""

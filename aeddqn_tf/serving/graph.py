@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from aeddqn_tf.evaluation.operating_points import BUDGET_SLACK
 from aeddqn_tf.features.images import prepare
 from aeddqn_tf.features.kinds import Features
 from aeddqn_tf.serving.buyer import Buyer, Tensors
@@ -22,7 +21,7 @@ def build_graph(buyer: Buyer, features: Features, description: Description) -> t
 
     def terms(budget: tf.Tensor, max_cost: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The price and the limit that serve a budget and a hard limit. Negative or NaN means none."""
-        affordable = tf.searchsorted(costs, budget * (1 + BUDGET_SLACK), "right") - 1
+        affordable = tf.searchsorted(costs, budget, "right") - 1
         point = tf.where(budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default))
         return tf.gather(prices, point), tf.where(max_cost >= 0, max_cost, np.float64(np.inf))
 
