@@ -81,7 +81,7 @@ class AEDDQNClassifier(ClassifierMixin, BaseEstimator):
         X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
         check_consistent_length(X, y)
         if pd.isna(y).any():
-            raise InputError("y contains NaN. Leave out the rows that have no label.")
+            raise InputError("Input y contains NaN. Leave out the rows that have no label.")
         check_classification_targets(y)
         self.classes_, indices = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:

@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 import tensorflow as tf
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from aeddqn_tf.errors import InputError
 

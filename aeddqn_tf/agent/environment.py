@@ -54,6 +54,10 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
             "label": ArraySpec((), np.int32),  # -1 until the episode has ended.
         }
 
+    def close(self) -> None:
+        """TensorFlow keeps every environment that it has traced for good, so let go of the data."""
+        del self._problem, self._draws, self._state, self._current_time_step
+
     def _reset(self) -> TimeStep:
         self._begin(np.arange(self.batch_size))
         return self._time_step(np.full(self.batch_size, StepType.FIRST), np.zeros(self.batch_size))

@@ -72,6 +72,7 @@ def train_agent(problem: Problem, watched: Problem, settings: AgentSettings, see
             figures |= _play(act, watched, settings)
         monitor.scalars("agent", rounds[index][-1] + 1, figures)
 
+    environment.close()
     learned = build("float32")
     for frozen, trained in zip(learned.weights, target.valuer.weights, strict=True):
         frozen.assign(trained)
