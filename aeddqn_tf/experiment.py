@@ -14,7 +14,7 @@ from aeddqn_tf.features.kinds import extract_all
 from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.report.page import write_report
-from aeddqn_tf.serving.description import read_description, versions
+from aeddqn_tf.serving.description import find_export
 from aeddqn_tf.serving.model import Model, load
 from aeddqn_tf.task import Task
 
@@ -27,8 +27,7 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
 
     with monitor.stage("export"), monitor.bar("export", 1) as bar:
         # A run that was stopped after its export does not export again.
-        earlier = [v for v in versions(export_dir)[-1:] if read_description(v) == trained.model.description]
-        version = earlier[0] if earlier else trained.model.save(export_dir)
+        version = find_export(export_dir, manifest["id"]) or trained.model.save(export_dir)
         model = load(version)
         bar.update()
 
@@ -52,6 +51,11 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
     with monitor.stage("report"):
         write_report(folder, task, model, record, metrics, trained.features.decode)
     return metrics | {"export": str(version.resolve()), "seconds": monitor.seconds}
+
+
+def export_again(task: Task, identity: str, folder: Path, export_dir: Path) -> Path:
+    """Rebuild a finished run's export from its checkpoints."""
+    return fit(task, identity, Monitor(folder, progress=True)).model.save(export_dir)
 
 
 def _record(task: Task, trained: Trained, model: Model) -> Record:

@@ -138,6 +138,12 @@ def test_repeating_a_finished_run_changes_nothing(table_run):
     assert table_run.metrics == before and not (table_run.export / "2").exists()
 
 
+def test_a_finished_run_exports_the_same_model_to_a_new_folder(table_run, table_model, tmp_path):
+    assert main([*table_run.arguments, "--export-dir", str(tmp_path)]) == 0
+    rows = table_run.root / "test.csv"
+    pd.testing.assert_frame_equal(aeddqn_tf.load(tmp_path).predict(rows), table_model.predict(rows))
+
+
 def test_a_folder_takes_one_run_and_one_writer(table_run, capsys):
     assert main([*table_run.arguments, "--seed", "1"]) == 2
     with FileLock(table_run.folder / ".lock"):

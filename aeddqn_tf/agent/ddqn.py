@@ -8,6 +8,7 @@ from tf_agents.trajectories import TimeStep
 from aeddqn_tf.agent.environment import NEVER
 from aeddqn_tf.agent.networks import Steps
 from aeddqn_tf.agent.policy import BuyingPolicy, QNetwork
+from aeddqn_tf.agent.replay import STEP_FIELDS
 from aeddqn_tf.agent.retrace import double_q, retrace_targets
 from aeddqn_tf.optimizer import make_optimizer
 
@@ -83,16 +84,8 @@ class RetraceDdqnAgent(DdqnAgent):
         low, high = self.settings.prices
         price = low * (high / low) ** self.random.uniform(tf.shape(episodes["price"]))
         paid = -episodes["reward"] / episodes["price"][:, None]
-        action, probability, reward, cost, spent = (
-            tf.gather_nd(x, at)
-            for x in (
-                episodes["action"],
-                episodes["probability"],
-                episodes["reward"],
-                paid,
-                tf.cumsum(paid, 1, True),
-            )
-        )
+        action, probability, reward = (tf.gather_nd(episodes[name], at) for name in STEP_FIELDS)
+        cost, spent = tf.gather_nd(paid, at), tf.gather_nd(tf.cumsum(paid, axis=1, exclusive=True), at)
         known_at, limit, label, price = (
             tf.gather(x, episode) for x in (episodes["known_at"], episodes["limit"], episodes["label"], price)
         )

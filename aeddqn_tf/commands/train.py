@@ -3,18 +3,16 @@
 import logging
 import resource
 import shlex
-import sys
 import time
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from aeddqn_tf import STARTED, run_folder
-from aeddqn_tf.commands.tables import figures, show
+from aeddqn_tf.commands.summary import show_next_steps, show_results
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.errors import InputError
-from aeddqn_tf.report.formats import baseline_name, percent
-from aeddqn_tf.serving.description import Interface, check_compatible
+from aeddqn_tf.serving.description import Interface, check_compatible, find_export
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import Task, make_task, parse_features, standard_configs
 
@@ -32,27 +30,35 @@ def run(options: Namespace) -> None:
     export_dir.mkdir(parents=True, exist_ok=True)
 
     with run_folder.claim(folder, manifest):
-        if (folder / run_folder.METRICS).exists():
-            log.info("This run is finished already.")
+        if not (folder / run_folder.METRICS).exists():
+            _train(task, name, manifest, folder, export_dir, options.encoder)
         else:
-            data = task.dataset
-            rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
-            log.info("%s: %s; %d classes; %d %s.", name, rows, len(data.classes), len(task.features), task.kind)
-            log.info("Watch it with: tensorboard --logdir %s", shlex.quote(str(folder)))
-            if options.encoder:
-                run_folder.copy_encoder(options.encoder, folder)
-            from aeddqn_tf.experiment import run_experiment
+            log.info("This run is finished already.")
+        if not (version := find_export(export_dir, manifest["id"])):
+            from aeddqn_tf.experiment import export_again
 
-            loading = time.perf_counter() - STARTED
-            metrics = run_experiment(task, manifest, folder, export_dir)
-            metrics["seconds"] = {
-                "start": loading,
-                **metrics["seconds"],
-                "total": time.perf_counter() - STARTED,
-            }
-            metrics["peak_memory_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-            run_folder.write_json(folder / run_folder.METRICS, metrics)
-    _summarise(run_folder.read_json(folder / run_folder.METRICS, ("test", "export")), folder, options)
+            version = export_again(task, manifest["id"], folder, export_dir)
+    metrics = run_folder.read_json(folder / run_folder.METRICS, ("test",))
+    show_results(metrics)
+    show_next_steps(version, folder, metrics["test"]["mean_cost"], options)
+
+
+def _train(
+    task: Task, name: str, manifest: dict[str, Any], folder: Path, export_dir: Path, encoder: Path | None
+) -> None:
+    data = task.dataset
+    rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
+    log.info("%s: %s; %d classes; %d %s.", name, rows, len(data.classes), len(task.features), task.kind)
+    log.info("Watch it with: tensorboard --logdir %s", shlex.quote(str(folder)))
+    if encoder:
+        run_folder.copy_encoder(encoder, folder)
+    from aeddqn_tf.experiment import run_experiment
+
+    loading = time.perf_counter() - STARTED
+    metrics = run_experiment(task, manifest, folder, export_dir)
+    metrics["seconds"] = {"start": loading, **metrics["seconds"], "total": time.perf_counter() - STARTED}
+    metrics["peak_memory_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    run_folder.write_json(folder / run_folder.METRICS, metrics)
 
 
 def _task(options: Namespace) -> tuple[Task, str]:
@@ -79,37 +85,3 @@ def _task(options: Namespace) -> tuple[Task, str]:
     task = make_task(dataset, options.features, settings, options.seed, *stakes)
     suffix = {"pixels": ["pixels"], "patches": [f"patches{patch}"]}.get(kind, [])
     return task, "-".join([dataset.name, *suffix, *(Path(c).stem for c in options.config if c not in standard)])
-
-
-def _summarise(metrics: dict[str, Any], folder: Path, options: Namespace) -> None:
-    test = metrics["test"]
-    points = {"AE-DDQN": test} | {
-        baseline_name(key, metrics): point for key, point in metrics.get("baseline_points", {}).items()
-    }
-    print(f"\nOn {test['rows']:,} test rows (± one standard error):")
-    show({title: figures(point) for title, point in points.items()})
-    print("Recall: " + ", ".join(f"{name} {percent(value)}" for name, value in list(test["recall"].items())[:20]))
-    if test["blanks_met"]:
-        print(f"Requests that met a blank: {test['blanks_met']:,}")
-
-    export, data = _near(Path(metrics["export"])), shlex.quote(str(options.test or options.dataset))
-    named = not Path(options.dataset).exists()
-    program = (
-        "aeddqn {}"
-        if Path(sys.argv[0]).suffix != ".py"
-        else f"{_near(Path(sys.executable))} {_near(Path(sys.argv[0]).parent)}/{{}}.py"
-    )
-    source = data if named or options.test else "NEW_DATA"
-    source += f" --data-dir {shlex.quote(str(options.data_dir))}" if options.data_dir else ""
-    print(f"\nExport:  {export}\nReport:  {_near(folder / 'report.html')}")
-    print(f"Metrics: {_near(folder / run_folder.METRICS)}\n\nNext:")
-    print(f"  {program.format('evaluate')} {export} --dataset {source} --budget {0.75 * test['mean_cost']:.3g}")
-    print(f"  {program.format('predict')} {export} {'IMAGE_OR_FOLDER' if named else data}")
-    if options.label:
-        print(f"  {program.format('ask')} {export}")
-    print(f"  tensorboard --logdir {_near(folder)}")
-
-
-def _near(path: Path) -> str:
-    """A path as it is typed from here."""
-    return shlex.quote(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))

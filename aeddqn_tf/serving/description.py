@@ -105,6 +105,12 @@ def find_version(model: Path) -> Path:
     return versions(model)[-1]
 
 
+def find_export(folder: Path, model: str) -> Path | None:
+    """The newest version in `folder` that a run with this identity exported."""
+    ours = (version for version in reversed(versions(folder)) if (version / FILE).exists())
+    return next((version for version in ours if read_description(version).model == model), None)
+
+
 def read_description(version: Path) -> Description:
     try:
         stored = json.loads((version / FILE).read_bytes())

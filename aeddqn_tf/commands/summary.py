@@ -1,0 +1,45 @@
+"""What `train` prints at the end: the results, where they are, and what to try next."""
+
+import shlex
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from aeddqn_tf.commands.tables import figures, show
+from aeddqn_tf.report.formats import baseline_name, percent
+from aeddqn_tf.run_folder import METRICS
+
+CLASSES_SHOWN = 20
+
+
+def show_results(metrics: dict[str, Any]) -> None:
+    test = metrics["test"]
+    baselines = {baseline_name(key, metrics): point for key, point in metrics.get("baseline_points", {}).items()}
+    print(f"\nOn {test['rows']:,} test rows (± one standard error):")
+    show({title: figures(point) for title, point in {"AE-DDQN": test, **baselines}.items()})
+    print("Recall: " + ", ".join(f"{name} {percent(x)}" for name, x in list(test["recall"].items())[:CLASSES_SHOWN]))
+    if test["blanks_met"]:
+        print(f"Requests that met a blank: {test['blanks_met']:,}")
+
+
+def show_next_steps(version: Path, folder: Path, mean_cost: float, options: Namespace) -> None:
+    def command(name: str) -> str:
+        script = Path(sys.argv[0])
+        program = f"{_near(Path(sys.executable))} {_near(script.with_stem(name))}" if script.suffix == ".py" else ""
+        return f"  {program or f'aeddqn {name}'} {_near(version)}"
+
+    data, named = shlex.quote(str(options.test or options.dataset)), not Path(options.dataset).exists()
+    unseen = data if named or options.test or Path(options.dataset, "test").is_dir() else "NEW_DATA"
+    unseen += f" --data-dir {_near(options.data_dir)}" if options.data_dir else ""
+    print(f"\nExport:  {_near(version)}\nReport:  {_near(folder / 'report.html')}\nMetrics: {_near(folder / METRICS)}")
+    print(f"\nNext:\n{command('evaluate')} --dataset {unseen} --budget {0.75 * mean_cost:.3g}")
+    print(f"{command('predict')} {'IMAGE_OR_FOLDER' if named else data}")
+    if options.label:
+        print(command("ask"))
+    print(f"  tensorboard --logdir {_near(folder)}")
+
+
+def _near(path: Path) -> str:
+    """A path as it is typed from here."""
+    return shlex.quote(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
