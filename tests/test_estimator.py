@@ -23,8 +23,12 @@ TINY = {
 }
 
 
+ROUNDING = "float32 matrix products round a row by its place in the batch, in the seventh digit"
+EXPECTED_FAILURES = {"check_methods_sample_order_invariance": ROUNDING}
+
+
 @pytest.mark.slow
-@parametrize_with_checks([AEDDQNClassifier(config=TINY)])
+@parametrize_with_checks([AEDDQNClassifier(config=TINY)], expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
