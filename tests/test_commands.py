@@ -57,6 +57,12 @@ def test_predict_repeats_the_runs_own_rows_whatever_the_column_order(table_run, 
     assert (rows.prediction == table.diagnosis).mean() == table_run.metrics["test"]["accuracy"]
 
 
+def test_unseen_categories_are_reported(table_run, tmp_path, capsys):
+    pd.read_csv(table_run.root / "test.csv").head(3).assign(smoker="ja").to_csv(tmp_path / "new.csv", index=False)
+    assert main(["predict", str(table_run.export), str(tmp_path / "new.csv")]) == 0
+    assert "smoker: 3 of 3 values are none of the model's categories" in capsys.readouterr().err
+
+
 def test_predict_reads_files_as_training_read_arrays(latent_run, tmp_path, capsys):
     images = (load_digits().images[:6] * 15).astype(np.uint8)
     (tmp_path / "in").mkdir()

@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
             except EOFError:
                 raise InputError(f"The input ended before {feature} had a value.") from None
 
-    print('Type each value, or "unknown" to move on at no cost.')
+    print('Type each value. "unknown", or a blank, moves on at no cost.')
     answer = model.acquire(fetch, known, watch, **options.terms)
     print(f"\nAnswer: {answer.prediction} (confidence {percent(answer.confidence)})")
     print(f"Probabilities: {_likeliest(answer.probabilities)}")
@@ -45,14 +45,14 @@ def _pair(about: Description, text: str) -> tuple[str, str | None]:
 
 
 def _checked(about: Description, feature: str, text: str) -> str | None:
-    """At a keyboard, an unseen category is far likelier a slip than news, and so is an empty line."""
+    """At a keyboard, an unseen category is far likelier a slip than news."""
     categories = about.categories[about.features.index(feature)] if about.categories else []
     word = text.strip().lower()
     if word == "unknown" and word not in categories:
         return None
-    if not word or ((about.parse(feature, text) == -1).all() and categories and word != "other"):
-        choices = f"one of {', '.join(categories)}, other" if categories else "a number"
-        raise InputError(f'{feature} cannot be {text.strip()!r}. Type {choices}, or "unknown".')
+    if (about.parse(feature, text) == -1).all() and categories and word != "other":
+        choices = f'one of {", ".join(categories)}; "other" for a new category; or "unknown"'
+        raise InputError(f"{feature} cannot be {text.strip()!r}. Type {choices}.")
     return text
 
 

@@ -1,6 +1,7 @@
 """`aeddqn evaluate`."""
 
 from argparse import Namespace
+from pathlib import Path
 
 import numpy as np
 
@@ -34,11 +35,14 @@ def run(options: Namespace) -> None:
     price = model.terms(**options.terms)[0]
     nearest = int(np.argmin([abs(np.log(point["price"] / max(price, 1e-9))) for point in about.curve]))
 
-    print(f"{len(y):,} rows at a price of {price:.3g} (± one standard error):")
+    terms = " ".join(f"--{name.replace('_', '-')} {x:g}" for name, x in options.terms.items() if x is not None)
+    if Path(options.dataset).is_file():
+        print("Every row is scored: any that the model trained on will flatter it.")
+    print(f"{len(y):,} rows, at {terms or 'the default operating point'} (± one standard error):")
     mistakes = np.array(about.mistakes) if about.mistakes else None
     reference = "validation" if options.max_cost is None else "validation, no limit"
     show({"this data": figures(score(outcome, y, mistakes)), reference: figures(about.curve[nearest])})
-    print(f"Dearest row: {outcome.cost.max():g}. Requests that met a blank: {result['blanks'].sum():,}.\n")
+    print(f"Dearest row: {outcome.cost.max():g}. Features asked for that were blank: {result['blanks'].sum():,}.\n")
     show({name: {"recall": percent(x)} for name, x in recall_by_class(outcome.prediction, y, about.classes).items()})
 
     here = dict(zip(about.features, purchase_rates(result["order"], len(about.features)), strict=True))

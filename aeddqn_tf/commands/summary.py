@@ -1,6 +1,7 @@
 """What `train` prints at the end: the results, where they are, and what to try next."""
 
 import shlex
+import shutil
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -20,7 +21,7 @@ def show_results(metrics: dict[str, Any]) -> None:
     show({title: figures(point) for title, point in {"AE-DDQN": test, **baselines}.items()})
     print("Recall: " + ", ".join(f"{name} {percent(x)}" for name, x in list(test["recall"].items())[:CLASSES_SHOWN]))
     if test["blanks_met"]:
-        print(f"Requests that met a blank: {test['blanks_met']:,}")
+        print(f"Features asked for that were blank, at no cost: {test['blanks_met']:,}")
 
 
 def show_next_steps(version: Path, folder: Path, mean_cost: float, options: Namespace) -> None:
@@ -33,11 +34,16 @@ def show_next_steps(version: Path, folder: Path, mean_cost: float, options: Name
     unseen = data if named or options.test or Path(options.dataset, "test").is_dir() else "NEW_DATA"
     unseen += f" --data-dir {_near(options.data_dir)}" if options.data_dir else ""
     print(f"\nExport:  {_near(version)}\nReport:  {_near(folder / 'report.html')}\nMetrics: {_near(folder / METRICS)}")
-    print(f"\nNext:\n{command('evaluate')} --dataset {unseen} --budget {0.75 * mean_cost:.3g}")
+    print(f"\nNext:\n{command('evaluate')} --dataset {unseen} --budget {0.75 * mean_cost:.3g}  # A quarter cheaper.")
     print(f"{command('predict')} {'IMAGE_OR_FOLDER' if named else data}")
     if options.label:
         print(command("ask"))
-    print(f"  tensorboard --logdir {_near(folder)}")
+    print(f"  {tensorboard(folder)}")
+
+
+def tensorboard(folder: Path) -> str:
+    program = "tensorboard" if shutil.which("tensorboard") else _near(Path(sys.executable).with_name("tensorboard"))
+    return f"{program} --logdir {_near(folder)}"
 
 
 def _near(path: Path) -> str:

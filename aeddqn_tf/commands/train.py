@@ -2,14 +2,13 @@
 
 import logging
 import resource
-import shlex
 import time
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from aeddqn_tf import STARTED, run_folder
-from aeddqn_tf.commands.summary import show_next_steps, show_results
+from aeddqn_tf.commands.summary import show_next_steps, show_results, tensorboard
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.serving.description import Interface, check_compatible, find_export
@@ -49,7 +48,7 @@ def _train(
     data = task.dataset
     rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
     log.info("%s: %s; %d classes; %d %s.", name, rows, len(data.classes), len(task.features), task.kind)
-    log.info("Watch it with: tensorboard --logdir %s", shlex.quote(str(folder)))
+    log.info("Watch it with: %s", tensorboard(folder))
     if encoder:
         run_folder.copy_encoder(encoder, folder)
     from aeddqn_tf.experiment import run_experiment

@@ -1,5 +1,6 @@
 """New data -> samples in the form that a trained model expects."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,9 +22,12 @@ from aeddqn_tf.data.files import (
 from aeddqn_tf.data.images import survey
 from aeddqn_tf.data.labels import class_indices
 from aeddqn_tf.data.loading import load_dataset
+from aeddqn_tf.data.messages import listing
 from aeddqn_tf.data.source import Source
 from aeddqn_tf.data.tables import find_columns, match_names
 from aeddqn_tf.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def read_inputs(path: Path, *, columns: Sequence[Column], image_shape: Sequence[int], id_column: str | None) -> Samples:
@@ -91,4 +95,11 @@ def _model_inputs(
                 "Give its features, in the order of training."
             )
         table = table.set_axis(names, axis=1)
-    return encode(table, columns, source.where)
+    x = encode(table, columns, source.where)
+    for column, unseen in zip(columns, (x == -1).sum(axis=0), strict=True):
+        if column.categories and unseen:
+            known = listing(column.categories)
+            log.warning(
+                "%s: %d of %d values are none of the model's categories, %s.", column.name, unseen, len(x), known
+            )
+    return x
