@@ -4,8 +4,10 @@ import contextlib
 import functools
 import importlib
 import io
+import logging
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from unittest import mock
@@ -33,7 +35,13 @@ def import_tensorflow() -> None:
         import tensorflow as tf
 
         tf.config.list_physical_devices()
-        tf.get_logger()
+        tf.get_logger().addFilter(_not_about_us)
+
+
+def _not_about_us(record: logging.LogRecord) -> bool:
+    """Each fit traces its own graphs and each export has a temporary name: TensorFlow need not say so."""
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return record.levelno >= logging.ERROR or not any(name.startswith("aeddqn_tf.") for name in callers)
 
 
 @functools.cache
@@ -51,3 +59,10 @@ def import_tf_agents() -> None:
             contextlib.redirect_stderr(io.StringIO()),  # In a notebook, gym's notice bypasses the descriptor.
         ):
             importlib.import_module("tf_agents")
+
+
+def forget_graphs() -> None:
+    """TensorFlow keeps the kernels of every function that it has run: a few megabytes for each fit."""
+    from tensorflow.python.eager import context
+
+    context.context().clear_kernel_cache()

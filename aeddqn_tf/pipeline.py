@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from aeddqn_tf.agent.training import train_agent
+from aeddqn_tf.backend import forget_graphs
 from aeddqn_tf.evaluation import operating_points
 from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
 from aeddqn_tf.features.images import prepare_all
@@ -62,6 +63,7 @@ def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
         id_column=data.id_column,
         seed=task.seed,
     )
+    forget_graphs()
     return Trained(Model(build_graph(buyer, features, description), description), features, train.x, held_out)
 
 

@@ -65,7 +65,7 @@ def test_pipelines_and_searches():
 
 
 @pytest.mark.slow
-def test_fifty_fits_do_not_grow_memory():
+def test_fifty_fits_do_not_grow_memory_or_complain(caplog):
     x, y = load_wine(return_X_y=True)
     megabytes = []
     for seed in range(50):
@@ -73,6 +73,7 @@ def test_fifty_fits_do_not_grow_memory():
         gc.collect()
         megabytes.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6)
     assert np.median(megabytes[-10:]) - np.median(megabytes[10:20]) < 50, megabytes
+    assert "retracing" not in caplog.text
 
 
 @pytest.mark.parametrize("first", ["import tensorflow as tf; tf.keras.Model", "import aeddqn_tf.agent"])

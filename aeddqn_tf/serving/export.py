@@ -1,9 +1,7 @@
 """Write the SavedModel, whole or not at all, as a folder's next version."""
 
-import logging
 import shutil
 from pathlib import Path
-from unittest import mock
 
 import tensorflow as tf
 from filelock import FileLock
@@ -38,8 +36,7 @@ def publish(graph: tf.Module, description: Description, folder: Path, written: P
 def _write(graph: tf.Module, description: Description, path: Path) -> None:
     signatures = build_signatures(graph, description)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with mock.patch.object(logging.getLogger("tensorflow"), "disabled", True):  # It would name the temporary path.
-        tf.saved_model.save(graph, str(path), signatures, options)
+    tf.saved_model.save(graph, str(path), signatures, options)
     (path / FILE).parent.mkdir(exist_ok=True)
     (path / FILE).write_text(description.to_json())
     with tf.io.TFRecordWriter(str(path / WARM_UP)) as writer:
