@@ -56,13 +56,13 @@ def best_point(outcomes: list[Outcome], y: np.ndarray, mistakes: np.ndarray) -> 
 
 def cheapest_near_best(outcomes: list[Outcome], y: np.ndarray, margin: float) -> int:
     """Walk down from the last point while accuracy and balanced accuracy are shown to stay within `margin`,
-    or within a tenth of its error rate if that is more.
+    or within a tenth of its error rate (one point at most) if that is more.
 
     Each shortfall is taken one standard error higher, as if one more row had disagreed, so that thin
     evidence stops the walk early.
     """
     best = (outcomes[-1].prediction == y).astype(float)
-    margin = max(margin, (1 - best.mean()) / 10)
+    margin = max(margin, min(0.01, (1 - best.mean()) / 10))
 
     def near(outcome: Outcome) -> bool:
         lost = best - (outcome.prediction == y)

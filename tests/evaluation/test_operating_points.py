@@ -17,6 +17,10 @@ def test_the_default_is_the_cheapest_point_shown_to_be_near_the_best():
     assert operating_points.cheapest_near_best(*missing(10_000, [900, 560, 510, 500]), margin=0.003) == 2
 
 
+def test_the_margin_stays_small_on_a_hard_problem():
+    assert operating_points.cheapest_near_best(*missing(10_000, [6300, 6050, 6000]), margin=0.003) == 1
+
+
 def test_thin_evidence_keeps_the_default_at_the_best_point():
     assert operating_points.cheapest_near_best(*missing(60, [3, 3, 3]), margin=0.003) == 2
 
