@@ -3,13 +3,27 @@ import pytest
 from aeddqn_tf import AEDDQNClassifier
 from benchmarks.problems import pointer, xor
 
+PROBLEMS = pytest.mark.parametrize(("problem", "most"), [(pointer, 11.5), (xor, 2.5)])
+# Near a price of 0, even a greedy agent buys a first bit on a whim, and one time in five it is a right one.
+PRICE = 0.05
 
-@pytest.mark.parametrize(("problem", "most"), [(pointer, 11.5), (xor, 2.5)])
-@pytest.mark.parametrize("config", [None, {"agent": {"discount": 0}}], ids=["default", "greedy"])
-def test_only_look_ahead_finds_the_cheap_way(problem, most, config):
-    x, y, costs = problem(2000, seed=0)
-    classifier = AEDDQNClassifier(costs=costs, config=config).fit(x, y)
+
+def solves(classifier, problem, most):
     x, y, _ = problem(2000, seed=1)
     result = classifier.purchases(x)
-    solved = (result.prediction == y).mean() >= 0.99 and result.cost.mean() <= most
-    assert solved == (config is None), ((result.prediction == y).mean(), result.cost.mean())
+    return (result.prediction == y).mean() >= 0.99 and result.cost.mean() <= most
+
+
+@PROBLEMS
+def test_default_settings_find_the_cheap_way(problem, most):
+    x, y, costs = problem(2000, seed=0)
+    classifier = AEDDQNClassifier(costs=costs).fit(x, y)
+    assert solves(classifier, problem, most)
+    assert solves(classifier.set_params(price=PRICE), problem, most)
+
+
+@PROBLEMS
+def test_a_discount_of_zero_does_not(problem, most):
+    x, y, costs = problem(2000, seed=0)
+    classifier = AEDDQNClassifier(costs=costs, price=PRICE, config={"agent": {"discount": 0}}).fit(x, y)
+    assert not solves(classifier, problem, most)
