@@ -14,7 +14,7 @@ from aeddqn_tf.features.kinds import extract_all
 from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.report.page import write_report
-from aeddqn_tf.serving.description import find_export
+from aeddqn_tf.serving.description import find_export, read_description
 from aeddqn_tf.serving.model import Model, load
 from aeddqn_tf.task import Task
 
@@ -26,8 +26,11 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
     trained = fit(task, manifest["id"], monitor)
 
     with monitor.stage("export"), monitor.bar("export", 1) as bar:
-        # A run that was stopped after its export does not export again.
-        version = find_export(export_dir, manifest["id"]) or trained.model.save(export_dir)
+        # A run that was stopped after its export does not export again. The identity alone is not enough:
+        # another release or processor trains another model from the same data, settings and seed.
+        version = find_export(export_dir, manifest["id"])
+        if not version or read_description(version) != trained.model.description:
+            version = trained.model.save(export_dir)
         model = load(version)
         bar.update()
 

@@ -150,6 +150,19 @@ def test_a_finished_run_exports_the_same_model_to_a_new_folder(table_run, table_
     pd.testing.assert_frame_equal(aeddqn_tf.load(tmp_path).predict(rows), table_model.predict(rows))
 
 
+@pytest.mark.parametrize(("same", "scored"), [(True, "1"), (False, "2")])
+def test_a_resumed_run_reuses_an_export_only_if_it_is_the_same_model(patch_run, tmp_path, same, scored):
+    run, export = shutil.copytree(patch_run.folder, tmp_path / "run"), shutil.copytree(patch_run.export, tmp_path / "m")
+    (run / "metrics.json").unlink()
+    if not same:
+        path = export / "1/assets.extra/description.json"
+        about = json.loads(path.read_text())
+        about["curve"][-1]["accuracy"] = 0.5
+        path.write_text(json.dumps(about))
+    assert main([*patch_run.arguments, f"--out={run}", f"--export-dir={export}"]) == 0
+    assert Path(json.loads((run / "metrics.json").read_text())["export"]).name == scored
+
+
 def test_a_folder_takes_one_run_and_one_writer(table_run, capsys):
     assert main([*table_run.arguments, "--seed", "1"]) == 2
     with FileLock(table_run.folder / ".lock"):
