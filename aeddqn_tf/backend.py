@@ -6,6 +6,7 @@ import importlib
 import io
 import logging
 import os
+import re
 import sys
 import traceback
 import warnings
@@ -59,6 +60,29 @@ def import_tf_agents() -> None:
             contextlib.redirect_stderr(io.StringIO()),  # In a notebook, gym's notice bypasses the descriptor.
         ):
             importlib.import_module("tf_agents")
+
+
+def run_side_by_side() -> None:
+    """On two cores, the agent's collection and learning do better with one each than with every operation split."""
+    if len(os.sched_getaffinity(0)) == 2 and "tensorflow" not in sys.modules:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+@contextlib.contextmanager
+def system_errors() -> Iterator[None]:
+    """Raise TensorFlow's errors about disks, memory and lost workers as the `OSError`s that they are."""
+    from tensorflow import errors
+
+    try:
+        yield
+    except (errors.UnavailableError, errors.AbortedError, errors.CancelledError) as error:
+        raise OSError(f"A worker has stopped ({_first_line(error)}). Start all of them again.") from None
+    except (errors.ResourceExhaustedError, errors.OutOfRangeError, errors.PermissionDeniedError) as error:
+        raise OSError(_first_line(error)) from None
+
+
+def _first_line(error: Exception) -> str:
+    return re.sub(r"\{\{.*?\}\}|\[Op:.*", "", str(error)).strip().splitlines()[0].strip()
 
 
 def forget_graphs() -> None:

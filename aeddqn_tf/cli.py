@@ -36,7 +36,6 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("train", "train a model, export it, and score it beside baselines").add_argument
     add(
         "--dataset",
-        default="digits",
         metavar="NAME|PATH",
         help="a named set, a table, a folder of class folders or an .npz file (default: digits)",
     )
@@ -74,7 +73,8 @@ def build_parser() -> argparse.ArgumentParser:
         help="settings, such as 'paper' or a TOML file; may be repeated",
     )
     add("--encoder", type=_path, metavar="RUN_DIR", help="reuse the encoder of an earlier run")
-    add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+    add("--repeat", type=_path, metavar="RUN_DIR", help="train again with the data, settings and seed of a run")
+    add("--seed", type=int, metavar="N", help="(default: 0)")
     add("--out", type=_path, metavar="RUN_DIR", help="(default: a folder under runs/)")
     add("--export-dir", type=_path, metavar="DIR", help="(default: saved_models/<name>)")
 
@@ -116,8 +116,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         importlib.import_module(f"aeddqn_tf.commands.{options.command}").run(options)
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError) as error:
-        log.error("error: %s", error)
+    except (InputError, OSError, MemoryError) as error:
+        resumable = options.command == "train" and not isinstance(error, InputError)
+        log.error(
+            "error: %s%s",
+            str(error) or "out of memory",
+            "\nOnce that is put right, the same command resumes." * resumable,
+        )
         return 2
     except KeyboardInterrupt:
         log.error("\nStopped.%s", " The same command resumes the run." if options.command == "train" else "")

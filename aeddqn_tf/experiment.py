@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from aeddqn_tf.backend import system_errors
 from aeddqn_tf.baselines.comparison import compare
+from aeddqn_tf.cluster import cluster
 from aeddqn_tf.data.output import write_csv
 from aeddqn_tf.evaluation.metrics import add_baselines, agent_metrics
 from aeddqn_tf.evaluation.record import SPLITS, Record
-from aeddqn_tf.features.kinds import extract_all
+from aeddqn_tf.features.store import extract_all, on_disk
 from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.report.page import write_report
@@ -19,11 +21,12 @@ from aeddqn_tf.serving.model import Model, load
 from aeddqn_tf.task import Task
 
 
+@system_errors()
 def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_dir: Path) -> dict[str, Any]:
     """Return the metrics. Training resumes from whatever checkpoints `folder` holds."""
     monitor = Monitor(folder, progress=True)
     monitor.text("settings", f"```json\n{json.dumps(manifest, indent=1, default=str)}\n```")
-    trained = fit(task, manifest["id"], monitor)
+    trained = _fit(task, manifest["id"], monitor)
 
     with monitor.stage("export"), monitor.bar("export", 1) as bar:
         # A run that was stopped after its export does not export again. The identity alone is not enough:
@@ -35,7 +38,7 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
         bar.update()
 
     evaluation = task.settings.evaluation
-    with monitor.bar("scoring", 6 if evaluation.baselines else 2) as bar:
+    with monitor.bar("scoring", 4 if evaluation.baselines else 2) as bar:
         with monitor.stage("test"):
             record = _record(task, trained, model)
             record.save(folder)
@@ -56,9 +59,15 @@ def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_di
     return metrics | {"export": str(version.resolve()), "seconds": monitor.seconds}
 
 
+@system_errors()
 def export_again(task: Task, identity: str, folder: Path, export_dir: Path) -> Path:
     """Rebuild a finished run's export from its checkpoints."""
-    return fit(task, identity, Monitor(folder, progress=True)).model.save(export_dir)
+    return _fit(task, identity, Monitor(folder, progress=True)).model.save(export_dir)
+
+
+def _fit(task: Task, identity: str, monitor: Monitor) -> Trained:
+    cluster().from_chief(True)  # Any other workers wait for this word.
+    return fit(task, identity, monitor)
 
 
 def _record(task: Task, trained: Trained, model: Model) -> Record:
@@ -68,7 +77,7 @@ def _record(task: Task, trained: Trained, model: Model) -> Record:
         values={
             "train": extract_all(trained.features.extract, trained.train_x),
             "validation": trained.validation_values,
-            "test": np.concatenate(list(model.values(data.test.x))),
+            "test": on_disk(model.values(data.test.x)),
         },
         labels={split: samples.y for split, samples in splits.items()},
         ids={split: samples.ids.astype(str) for split, samples in splits.items()},

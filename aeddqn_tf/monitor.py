@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -10,6 +10,8 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from aeddqn_tf.cluster import cluster
+from aeddqn_tf.data.output import whole
 from aeddqn_tf.errors import InputError
 
 CHECKPOINT_SECONDS = 20
@@ -19,6 +21,7 @@ class Monitor:
     """Without a folder it writes nothing, and without `progress` it shows nothing."""
 
     def __init__(self, folder: Path | None = None, progress: bool = False) -> None:
+        self._team = cluster()  # Before the writer starts TensorFlow.
         self.folder = folder
         self.progress = progress
         self.seconds: dict[str, float] = {}
@@ -37,7 +40,9 @@ class Monitor:
     def rounds(self, name: str, total: int, variables: Sequence[tf.Variable]) -> Iterator[int]:
         """Yield the rounds still to do, starting from the last checkpoint of `variables` and saving new ones."""
         path = self.folder / f"{name}.npz" if self.folder else None
-        done = _restore(path, variables) if path and path.exists() else 0
+        done = int(self._team.from_chief(_restore(path, variables) if path and path.exists() else 0))
+        for variable in variables if done and self._team.workers > 1 else ():
+            variable.assign(self._team.from_chief(variable.numpy()))
         saved = time.monotonic()
         with self.bar(name, total, done) as bar:
             for index in range(done, total):
@@ -67,10 +72,19 @@ class Monitor:
             self._writer.flush()
 
 
+def repeat(step: Callable[[], Mapping[str, tf.Tensor]], times: int) -> tuple[dict[str, float], float]:
+    """The mean of each figure that `step` returns, and the steps a second: a median, which leaves out tracing."""
+    history, clock = [], [time.perf_counter()]
+    for _ in range(times):
+        history.append(step())
+        clock.append(time.perf_counter())
+    means = {name: float(np.mean([figures[name] for figures in history])) for name in history[0]}
+    return means, 1 / float(np.median(np.diff(clock)))
+
+
 def _save(path: Path, variables: Sequence[tf.Variable], done: int) -> None:
-    partial = path.with_suffix(".partial.npz")
-    np.savez(partial, *[variable.numpy() for variable in variables], done=done)
-    partial.replace(path)
+    with whole(path) as partial:
+        np.savez(partial, *[variable.numpy() for variable in variables], done=done)
 
 
 def _restore(path: Path, variables: Sequence[tf.Variable]) -> int:

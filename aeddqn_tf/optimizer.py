@@ -1,17 +1,23 @@
 """The optimiser and number format that both networks train with."""
 
 import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
+Figures = dict[str, tf.Tensor]
+
 
 @functools.cache
-def training_dtype() -> str:
-    """The Keras dtype policy to train in: bfloat16 only where the processor computes in it."""
+def training_dtype(narrow: bool = False) -> str:
+    """The Keras dtype policy to train in: 16 bits only where the processor computes in them."""
+    if gpus := tf.config.list_physical_devices("GPU"):
+        oldest = min(tf.config.experimental.get_device_details(gpu).get("compute_capability", (0,)) for gpu in gpus)
+        return "mixed_bfloat16" if oldest >= (8,) else "mixed_float16" if oldest >= (7,) else "float32"
     info = Path("/proc/cpuinfo")
-    return "mixed_bfloat16" if info.exists() and "avx512_bf16" in info.read_text() else "float32"
+    return "mixed_bfloat16" if not narrow and info.exists() and "avx512_bf16" in info.read_text() else "float32"
 
 
 class Muon(keras.optimizers.Muon):
@@ -35,7 +41,7 @@ def make_optimizer(learning_rate: float, steps: int, weight_decay: float) -> ker
     schedule = keras.optimizers.schedules.CosineDecay(
         learning_rate / 20, max(1, steps - warmup), warmup_target=learning_rate, warmup_steps=warmup
     )
-    return Muon(
+    optimizer = Muon(
         schedule,
         weight_decay=weight_decay,
         adam_weight_decay=None,
@@ -43,3 +49,16 @@ def make_optimizer(learning_rate: float, steps: int, weight_decay: float) -> ker
         ns_steps=3,
         adam_beta_2=0.99,
     )
+    return keras.optimizers.LossScaleOptimizer(optimizer) if training_dtype() == "mixed_float16" else optimizer
+
+
+def descend(
+    optimizer: keras.optimizers.Optimizer, weights: Sequence[keras.Variable], measure: Callable[[], Figures]
+) -> Figures:
+    """One replica's part of a step down `measure()["loss"]`. The optimiser adds up the replicas' gradients."""
+    with tf.GradientTape() as tape:
+        figures = measure()
+        loss = optimizer.scale_loss(figures["loss"]) / tf.distribute.get_strategy().num_replicas_in_sync
+    gradients = tape.gradient(loss, [weight.value for weight in weights], unconnected_gradients="zero")
+    optimizer.apply(gradients, weights)
+    return figures

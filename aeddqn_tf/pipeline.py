@@ -9,7 +9,9 @@ from aeddqn_tf.backend import forget_graphs
 from aeddqn_tf.evaluation import operating_points
 from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
 from aeddqn_tf.features.images import prepare_all
-from aeddqn_tf.features.kinds import KINDS, Features, extract_all
+from aeddqn_tf.features.kinds import KINDS, Features
+from aeddqn_tf.features.store import extract_all
+from aeddqn_tf.market import Market
 from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.problem import Problem
 from aeddqn_tf.serving.buyer import Buyer
@@ -73,19 +75,24 @@ def _operating_points(
     """Calibrate `buyer`. Return its curve up to the best point, the default point, and what each point buys."""
     low, high = task.settings.agent.prices
 
-    def run(price: float) -> Result:
-        result = in_batches(buyer.run, values, price, np.inf)
-        return {name: result[name] for name in ("logits", "cost", "order")}
+    def run(price: float, limit: float = np.inf) -> Result:
+        result = in_batches(buyer.run, values, price, limit)
+        return {name: result[name] for name in ("logits", "cost", "order", "bought")}
+
+    def answers(result: Result) -> np.ndarray:
+        return buyer.answer(result["logits"])["prediction"].numpy()
 
     halvings = 6 if low < high else 2  # A model that learned one price gets a rough curve.
-    results = operating_points.sweep_prices(run, low, halvings)
-    logits = [result["logits"] for result in results.values()]
+    swept = operating_points.sweep_prices(run, low, halvings)
+    logits = [result["logits"] for result in swept.values()]
     dearer = np.stack(logits[len(logits) // 2 :: 1 + len(logits) // 16])
     buyer.temperature.assign(operating_points.fit_temperature(dearer, y, np.log(task.class_weights)))
-    for result in results.values():
-        result["prediction"] = buyer.answer(result["logits"])["prediction"].numpy()
+    results = {(price, np.inf): result for price, result in swept.items()}
+    if low < high:
+        cheapest = min(Market(task.costs).alone, key=lambda cost: cost or np.inf)
+        results = operating_points.fill_gaps(swept, run, lambda r: task.mistakes[y, answers(r)].mean(), cheapest)
 
-    outcomes = [Outcome.of(result) for result in results.values()]
+    outcomes = [Outcome.of(result | {"prediction": answers(result)}) for result in results.values()]
     if low == high:
         default = len(outcomes) - 1
     else:
@@ -97,8 +104,8 @@ def _operating_points(
 
     mistakes = task.mistakes if task.priced_mistakes else None
     curve, rates = [], []
-    for outcome, (price, result) in zip(outcomes, results.items(), strict=False):
-        curve.append({"price": price} | score(outcome, y, mistakes))
+    for outcome, ((price, limit), result) in zip(outcomes, results.items(), strict=False):
+        curve.append({"price": price, "max_cost": limit if limit < np.inf else None} | score(outcome, y, mistakes))
         shares = purchase_rates(result["order"], len(task.features))
         rates.append({task.features[j]: round(shares[j], 3) for j in np.flatnonzero(shares >= 0.005)})
     return curve, default, rates

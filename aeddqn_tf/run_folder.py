@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import json
+import logging
 import platform
 import shutil
 from collections.abc import Iterator
@@ -11,8 +12,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from aeddqn_tf.data.output import whole
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.task import Task, fingerprint
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 MANIFEST, METRICS, ENCODER = "run.json", "metrics.json", "encoder.npz"
@@ -55,6 +59,15 @@ def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
         yield
 
 
+def check_repeat(earlier: dict[str, Any], manifest: dict[str, Any], source: Path) -> None:
+    if earlier["id"] != manifest["id"]:
+        changed = "data, its split or the seed" if earlier["data_id"] != manifest["data_id"] else "costs or features"
+        raise InputError(f"{source} cannot be repeated: something differs in the {changed}. Give the same as then.")
+    for name, version in earlier["versions"].items():
+        if (now := manifest["versions"].get(name)) != version:
+            log.warning("%s was %s and is %s, so the figures may differ.", name, version, now)
+
+
 def check_encoder(source: Path, manifest: dict[str, Any]) -> None:
     if not manifest["encoder_id"]:
         raise InputError("Only latents have an encoder. Leave out --encoder.")
@@ -64,7 +77,8 @@ def check_encoder(source: Path, manifest: dict[str, Any]) -> None:
 
 def copy_encoder(source: Path, folder: Path) -> None:
     if not (folder / ENCODER).exists():
-        Path(shutil.copy(source / ENCODER, folder / ".partial")).replace(folder / ENCODER)
+        with whole(folder / ENCODER) as partial:
+            shutil.copy(source / ENCODER, partial)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -73,7 +87,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has format {manifest['format']}, and this release reads {FORMAT}. Upgrade aeddqn-tf."
         )
-    return read_json(folder / MANIFEST, needs=("id", "encoder_id", "settings"))
+    return read_json(folder / MANIFEST, needs=("id", "encoder_id", "data_id", "options", "settings", "versions"))
 
 
 def read_json(path: Path, needs: tuple[str, ...]) -> dict[str, Any]:
@@ -85,6 +99,5 @@ def read_json(path: Path, needs: tuple[str, ...]) -> dict[str, Any]:
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    partial = path.with_name(".partial")
-    partial.write_text(json.dumps(content, indent=1, default=str))
-    partial.replace(path)
+    with whole(path) as partial:
+        partial.write_text(json.dumps(content, indent=1, default=str))

@@ -81,7 +81,6 @@ def test_the_export_makes_the_trained_agents_moves(tmp_path, monkeypatch, object
 
     agents, make = [], training.RetraceDdqnAgent
     monkeypatch.setattr(training, "RetraceDdqnAgent", lambda *a: agents.append(make(*a)) or agents[0])
-    monkeypatch.setattr(training, "training_dtype", lambda: "float32")
     problems = []
     monkeypatch.setattr(training, "AcquisitionEnvironment", lambda *a: problems.append(a) or AcquisitionEnvironment(*a))
     config = {"agent": SMALL["agent"] | {"objective": objective, "prices": (0.02, 0.02)}}
@@ -92,9 +91,10 @@ def test_the_export_makes_the_trained_agents_moves(tmp_path, monkeypatch, object
     lengths = set()
     for row in graded(25, 1)[0].astype(np.float32):
         env = AcquisitionEnvironment(replace(problem, values=row[None, :, None], labels=np.zeros(1, int)), settings, 0)
-        time_step, actions = env.reset(), []
+        time_step, state, actions = env.reset(), agents[0].policy.get_initial_state(1), []
         while not time_step.is_last():
-            actions.append(int(agents[0].policy.action(time_step).action[0]))
+            action, state, _ = agents[0].policy.action(time_step, state)
+            actions.append(int(action[0]))
             time_step = env.step(np.array(actions[-1:]))
         exported = model.run(row[None], price=0.02)
         assert [*exported["order"][0][exported["order"][0] >= 0], 5 + exported["prediction"][0]] == actions

@@ -5,12 +5,11 @@ from tf_agents.agents.dqn.dqn_agent import DdqnAgent
 from tf_agents.agents.tf_agent import LossInfo
 from tf_agents.trajectories import TimeStep
 
-from aeddqn_tf.agent.environment import NEVER
 from aeddqn_tf.agent.networks import Steps
 from aeddqn_tf.agent.policy import BuyingPolicy, QNetwork
 from aeddqn_tf.agent.replay import STEP_FIELDS
 from aeddqn_tf.agent.retrace import double_q, retrace_targets
-from aeddqn_tf.optimizer import make_optimizer
+from aeddqn_tf.optimizer import descend, make_optimizer
 
 Episodes = dict[str, tf.Tensor]
 
@@ -30,7 +29,7 @@ class RetraceDdqnAgent(DdqnAgent):
         optimizer = make_optimizer(settings.learning_rate, settings.updates, settings.weight_decay)
         optimizer.build(online.valuer.weights)
         self.__dict__.update(settings=settings, optimizer=optimizer, random=random)
-        self.__dict__.update(epsilon=tf.Variable(1.0), chance=tf.Variable(1.0))
+        self.__dict__.update(epsilon=tf.Variable(1.0, False), chance=tf.Variable(1.0, False))
         super().__init__(
             time_step_spec,
             action_spec,
@@ -38,7 +37,7 @@ class RetraceDdqnAgent(DdqnAgent):
             optimizer=None,
             target_q_network=target,
             target_update_tau=settings.target_rate,
-            train_step_counter=tf.Variable(0, dtype=tf.int64),
+            train_step_counter=tf.Variable(0, dtype=tf.int64, aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA),
         )
 
     def _setup_policy(self, time_step_spec: TimeStep, action_spec: tf.TensorSpec, *_: object) -> tuple:
@@ -48,14 +47,16 @@ class RetraceDdqnAgent(DdqnAgent):
         )
 
     def _train(self, experience: Episodes, weights: None = None) -> LossInfo:
-        with tf.GradientTape() as tape:
-            loss = self._loss(experience)
-        self.optimizer.apply(tape.gradient(loss.loss, self._q_network.valuer.weights))
+        losses = descend(self.optimizer, self._q_network.valuer.weights, lambda: self._losses(experience))
         self.train_step_counter.assign_add(1)
         self._update_target()
-        return loss
+        return LossInfo(losses.pop("loss"), losses)
 
     def _loss(self, experience: Episodes, **_: object) -> LossInfo:
+        losses = self._losses(experience)
+        return LossInfo(losses.pop("loss"), losses)
+
+    def _losses(self, experience: Episodes) -> dict[str, tf.Tensor]:
         settings, valuer = self.settings, self._q_network.valuer
         # The episode and time of every step. Returns flow backwards, so the first few can go, to keep one shape.
         at = tf.where(tf.sequence_mask(experience["step"] + 1))[-settings.batch :]
@@ -64,8 +65,9 @@ class RetraceDdqnAgent(DdqnAgent):
         target = self._target_q_network.valuer.value(_states(self._target_q_network, experience, at), steps.offer)
 
         chooser = online if settings.double else target
-        pi, v = double_q(chooser.q, target.q, valuer.exploring(chooser, steps.offer), settings.target_epsilon)
-        q, pi = (tf.gather(x, steps.action, batch_dims=1) for x in (target.q, pi))
+        exploring = valuer.exploring(chooser, steps.offer)
+        pi, v = double_q(chooser.q, target.q, exploring, settings.target_epsilon, steps.action)
+        q = tf.gather(target.q, steps.action, batch_dims=1)
         discount = settings.discount * tf.cast(steps.action < valuer.features, tf.float32)
         following = [tf.roll(x, -1, axis=0) for x in (v, q, pi, steps.probability)]
         by_time = at[:, ::-1]
@@ -76,30 +78,31 @@ class RetraceDdqnAgent(DdqnAgent):
         )
 
         losses = valuer.losses(steps, online, returns)
-        return LossInfo(tf.add_n(list(losses.values())), losses)
+        return losses | {"loss": tf.add_n(list(losses.values()))}
 
     def _steps(self, episodes: Episodes, at: tf.Tensor) -> Steps:
         """Rebuild each step's terms. Every replay draws a new price, and scales the purchases' rewards to it."""
         episode, time = at[:, 0], tf.cast(at[:, 1], tf.int32)
         low, high = self.settings.prices
-        price = low * (high / low) ** self.random.uniform(tf.shape(episodes["price"]))
+        price = low * (high / low) ** episodes["draw"]
         paid = -episodes["reward"] / episodes["price"][:, None]
         action, probability, reward = (tf.gather_nd(episodes[name], at) for name in STEP_FIELDS)
         cost, spent = tf.gather_nd(paid, at), tf.gather_nd(tf.cumsum(paid, axis=1, exclusive=True), at)
-        known_at, limit, label, price = (
-            tf.gather(x, episode) for x in (episodes["known_at"], episodes["limit"], episodes["label"], price)
+        features, limit, label, price = (
+            tf.gather(x, episode) for x in (episodes["features"], episodes["limit"], episodes["label"], price)
         )
-        offer = self._q_network.offer(known_at <= time[:, None], time, spent, limit, price)
-        reward = tf.where(action < known_at.shape[1], -price * cost, reward)
+        known = tf.where(self._q_network.shown_at <= time[:, None], features, -1)
+        offer = self._q_network.offer(known, time, spent, limit, price)
+        reward = tf.where(action < self._q_network.valuer.features, -price * cost, reward)
         return Steps(offer, action, probability, reward, label)
 
 
 def _states(network: QNetwork, episodes: Episodes, at: tf.Tensor) -> tf.Tensor:
     """Every step's state, as a running sum over its episode: each known feature is embedded once."""
     embedding, (count, length) = network.valuer.embedding, tf.unstack(tf.reduce_max(at, axis=0) + 1)
-    known = tf.where(episodes["known_at"] < NEVER)
-    rows = known[:, 0] * length + tf.cast(tf.gather_nd(episodes["known_at"], known), tf.int64)
-    values = tf.gather_nd(episodes["values"], known)
-    added = embedding.sum(embedding.weights_by_feature(), rows, known[:, 1], values, count * length)
+    known = tf.where(episodes["features"] >= 0)
+    rows = known[:, 0] * length + tf.gather(network.shown_at.astype("int64"), known[:, 1])
+    features, values = (tf.gather_nd(episodes[name], known) for name in ("features", "values"))
+    added = embedding.sum(embedding.weights_by_feature(), rows, features, values, count * length)
     earlier = tf.linalg.band_part(tf.ones([length, length]), -1, 0)
     return tf.gather_nd(earlier @ tf.reshape(added, [count, length, added.shape[1]]), at)

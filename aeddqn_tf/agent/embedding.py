@@ -18,19 +18,18 @@ class FeatureEmbedding(keras.Layer):
         self._nearness = basis.nearness
         features, numbers, ramps = basis.start.shape
         self._size = numbers * ramps + 1
-        places = 0 if basis.nearness is None else basis.nearness.shape[1]
-        self.table = self.add_weight(
-            shape=(features + places, self._size * width),
-            initializer=keras.initializers.RandomNormal(stddev=0.1, seed=seed),
-        )
+        places = [] if basis.nearness is None else [basis.nearness.shape[1]]
+        self.tables = [
+            self.add_weight((rows, self._size * width), keras.initializers.RandomNormal(stddev=0.1, seed=seed + index))
+            for index, rows in enumerate([features, *places])
+        ]
         self.built = True
 
     def weights_by_feature(self) -> tf.Tensor:
-        features = len(self._ramps)
-        table = self.table.value
+        table = self.tables[0].value
         if self._nearness is not None:
-            table = 0.3 * table[:features] + self._nearness @ table[features:]
-        return tf.reshape(table, [features * self._size, -1])
+            table = 0.3 * table + tf.matmul(self._nearness, self.tables[1].value)
+        return tf.reshape(table, [len(self._ramps) * self._size, -1])
 
     def sum(
         self, table: tf.Tensor, rows: tf.Tensor, features: tf.Tensor, values: tf.Tensor, count: tf.Tensor

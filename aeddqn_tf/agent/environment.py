@@ -9,8 +9,6 @@ from aeddqn_tf.market import Market
 from aeddqn_tf.problem import Problem
 from aeddqn_tf.settings import AgentSettings
 
-NEVER = 2**30
-
 
 class AcquisitionEnvironment(py_environment.PyEnvironment):
     """One sample is one episode. Action `j` buys feature `j`; action `features + k` names class `k`.
@@ -27,7 +25,9 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         self._draws = np.cumsum(problem.class_weights[problem.labels], dtype=np.float64)
         self._features = problem.values.shape[1]
         self.max_purchases = min(settings.max_purchases, self._features)
+        self._free = np.flatnonzero(self._market.free)
         self._sample = np.zeros(self.batch_size, int)
+        self._known = np.zeros((self.batch_size, self._features), bool)
         self._state = {
             name: np.zeros((self.batch_size, *spec.shape), spec.dtype) for name, spec in self.observation_spec().items()
         }
@@ -44,9 +44,10 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         return BoundedArraySpec((), np.int32, 0, self._features + len(self._problem.class_weights) - 1)
 
     def observation_spec(self) -> dict[str, ArraySpec]:
+        slots = len(self._free) + self.max_purchases
         return {
-            "values": ArraySpec(self._problem.values.shape[1:], np.float32),  # 0 until known.
-            "known_at": ArraySpec((self._features,), np.int32),  # The step that revealed each, or NEVER.
+            "features": ArraySpec((slots,), np.int32),  # The free ones, the purchases in order, then -1.
+            "values": ArraySpec((slots, self._problem.values.shape[2]), np.float32),  # Theirs, then 0.
             "step": ArraySpec((), np.int32),
             "spent": ArraySpec((), np.float32),
             "limit": ArraySpec((), np.float32),
@@ -56,7 +57,7 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
 
     def close(self) -> None:
         """TensorFlow keeps every environment that it has traced for good, so let go of the data."""
-        del self._problem, self._draws, self._state, self._current_time_step
+        del self._problem, self._draws, self._known, self._state, self._current_time_step
 
     def _reset(self) -> TimeStep:
         self._begin(np.arange(self.batch_size))
@@ -74,24 +75,25 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         return self._time_step(np.select([finished, answering], [StepType.FIRST, StepType.LAST], StepType.MID), reward)
 
     def _buy(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-        state = self._state
-        known = state["known_at"][rows] < NEVER
+        state, known = self._state, self._known[rows]
         chosen = np.arange(len(rows)), features
         if known[chosen].any() or (state["step"][rows] == self.max_purchases).any():
             raise ValueError("A feature cannot be bought twice, or past the cap on purchases.")
-        cost = np.broadcast_to(self._market.due(known.astype(np.float32)), known.shape)[chosen]
+        cost = np.broadcast_to(self._market.due(known), known.shape)[chosen]
+        slots = rows, len(self._free) + state["step"][rows]
+        state["features"][slots], state["values"][slots] = features, self._problem.values[self._sample[rows], features]
         state["step"][rows] += 1
         state["spent"][rows] += cost
-        state["known_at"][rows, features] = state["step"][rows]
-        state["values"][rows, features] = self._problem.values[self._sample[rows], features]
+        self._known[rows, features] = True
         return cost
 
     def _begin(self, rows: np.ndarray) -> None:
         """Draw a sample and a price, and for some episodes a hard limit."""
         state, settings, random, count = self._state, self._settings, self._random, len(rows)
         self._sample[rows] = np.searchsorted(self._draws, random.random(count) * self._draws[-1], "right")
-        state["known_at"][rows] = np.where(self._market.free, 0, NEVER)
-        state["values"][rows] = self._problem.values[self._sample[rows]] * self._market.free[:, None]
+        self._known[rows], state["features"][rows], state["values"][rows] = self._market.free, -1, 0
+        state["features"][rows, : len(self._free)] = self._free
+        state["values"][rows, : len(self._free)] = self._problem.values[self._sample[rows, None], self._free]
         low, high = settings.prices
         state["price"][rows] = low * (high / low) ** random.random(count)
         limit = random.uniform(0, 1, count) ** 1.5 * self.max_purchases

@@ -28,6 +28,11 @@ class Output(keras.Layer):
         self.shared = self.add_weight(shape=(shape[1], terms), initializer="zeros")
         self.bias = self.add_weight(shape=(actions,), initializer="zeros")
 
-    def call(self, x: tf.Tensor) -> tf.Tensor:
+    def call(self, x: tf.Tensor, action: tf.Tensor | None = None) -> tf.Tensor:
+        """Every action's output, or each row's for its `action`: that one's gradient takes far less work."""
         kernel = self._scale / x.shape[1] ** 0.5 * (self.own + self.shared @ tf.cast(self._shares, x.dtype))
-        return tf.cast(tf.nn.bias_add(x @ kernel, self.bias), tf.float32)
+        if action is None:
+            return tf.cast(tf.nn.bias_add(x @ kernel, self.bias), tf.float32)
+        columns = tf.gather(tf.cast(tf.transpose(kernel), tf.float32), action)
+        bias = tf.gather(tf.cast(self.bias, tf.float32) + 0, action)
+        return tf.reduce_sum(tf.cast(x, tf.float32) * columns, axis=1) + bias

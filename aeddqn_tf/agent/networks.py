@@ -27,10 +27,16 @@ class Offer(NamedTuple):
 
 
 class Valuation(NamedTuple):
-    q: tf.Tensor  # [states, features + classes]
+    buy: tf.Tensor  # [states, features]: the value of each purchase.
+    answer: tf.Tensor  # [states, classes]: the value of each answer,
+    stop: tf.Tensor  # and of the best one.
     logits: tf.Tensor  # [states, classes]
     gain: tf.Tensor  # [states, features]: what a purchase is worth before its cost.
-    log_gain: tf.Tensor
+    hidden: tf.Tensor  # What the output layer read.
+
+    @property
+    def q(self) -> tf.Tensor:
+        return tf.concat([self.buy, self.answer], axis=1)
 
 
 class Steps(NamedTuple):
@@ -62,7 +68,7 @@ class Valuer(abc.ABC):
 
     @abc.abstractmethod
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
-        """The probabilities of the actions that exploration draws."""
+        """Weights, in proportion to which exploration draws each action."""
 
     @abc.abstractmethod
     def rewards(self, steps: Steps, target: Valuation) -> tf.Tensor:
@@ -93,8 +99,9 @@ class InformationValuer(Valuer):
         hidden = keras.Input((self.settings.width,), dtype=x.dtype)
         context = keras.Input((self.classes + 5,), dtype="float32")
         x = self._dense(layers.Concatenate(dtype=self._dtype)([hidden, context]))
-        x = Output(self.features, self._nearness, self._dtype, scale=2)(UnitLength(dtype=self._dtype)(x))
-        return [classifier, keras.Model([hidden, context], x)]
+        x = UnitLength(dtype=self._dtype)(x)
+        self._output = Output(self.features, self._nearness, self._dtype, scale=2)
+        return [classifier, keras.Model([hidden, context], [x, self._output(x)])]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
         classifier, buyer = self.heads
@@ -104,18 +111,17 @@ class InformationValuer(Valuer):
         tightness = tf.exp(-offer.room[:, None] / tf.constant([0.5, 2.0, 8.0]))
         price = tf.clip_by_value(offer.price, *self.settings.prices)
         context = [posterior, log_entropy / 3, tf.math.log(price)[:, None] / 3 + 1, tightness]
-        log_gain = buyer([hidden, tf.concat(context, axis=1)]) + (log_entropy - 2)
-        gain = tf.exp(tf.minimum(log_gain, 3.0))
+        hidden, z = buyer([hidden, tf.concat(context, axis=1)])
+        gain = tf.exp(z + (log_entropy - 2))
         buy = tf.where(offer.open, gain - offer.price[:, None] * offer.due, CLOSED)
         answer = tf.one_hot(tf.argmax(logits, axis=1), self.classes, 0.0, -TINY)
-        return Valuation(tf.concat([buy, answer], axis=1), logits, gain, log_gain)
+        return Valuation(buy, answer, tf.constant(0.0), logits, gain, hidden)
 
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
         """Purchases, in proportion to their squared gain per cost; the answer only when none is open."""
-        merit = tf.where(offer.open, tf.square(valuation.gain / (offer.due + 0.01)) + 1e-20, 0.0)
-        total = tf.reduce_sum(merit, axis=1, keepdims=True)
-        answer = tf.cast((valuation.q[:, self.features :] == 0) & (total == 0), tf.float32)
-        return tf.concat([merit * tf.math.reciprocal_no_nan(total), answer], axis=1)
+        merit = tf.square(valuation.gain * (1 / (offer.due + 0.01)) * tf.cast(offer.open, tf.float32))
+        answer = (valuation.answer == 0) & (tf.reduce_sum(merit, axis=1, keepdims=True) == 0)
+        return tf.concat([merit, tf.cast(answer, tf.float32)], axis=1)
 
     def rewards(self, steps: Steps, target: Valuation) -> tf.Tensor:
         before = tf.nn.log_softmax(target.logits)
@@ -125,10 +131,11 @@ class InformationValuer(Valuer):
 
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]:
         """Gains span orders of magnitude, so they are learned as logarithms, by the Poisson loss."""
-        log_gain = _taken(online.log_gain, tf.minimum(steps.action, self.features - 1))
+        entropy, z = _entropy(online.logits), self._output(online.hidden, tf.minimum(steps.action, self.features - 1))
+        log_gain = z + tf.math.log(entropy) - 2
         gain = tf.maximum(returns - steps.reward, 0.0)
         deviance = tf.nn.log_poisson_loss(gain, log_gain) + tf.math.xlogy(gain, gain) - gain
-        weight = tf.cast(steps.action < self.features, tf.float32) * tf.math.rsqrt(_entropy(online.logits) + 0.01)
+        weight = tf.cast(steps.action < self.features, tf.float32) * tf.math.rsqrt(entropy + 0.01)
         surprise = tf.nn.sparse_softmax_cross_entropy_with_logits(steps.label, online.logits)
         return {"q_loss": 2 * tf.reduce_mean(weight * deviance), "class_loss": tf.reduce_mean(surprise)}
 
@@ -137,29 +144,26 @@ class RewardValuer(Valuer):
     """The paper's: one Q-network over purchases and answers, on the environment's own rewards."""
 
     def _build(self, state: keras.KerasTensor) -> list[keras.Model]:
-        x = self._dense(self._dense(layers.ReLU(dtype=self._dtype)(state)))
-        x = Output(self.features + self.classes, None, self._dtype, scale=0.3)(UnitLength(dtype=self._dtype)(x))
-        return [keras.Model(state, x)]
+        x = UnitLength(dtype=self._dtype)(self._dense(self._dense(layers.ReLU(dtype=self._dtype)(state))))
+        self._output = Output(self.features + self.classes, None, self._dtype, scale=0.3)
+        return [keras.Model(state, [x, self._output(x)])]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
-        buy, answer = tf.split(self.heads[0](state), [self.features, self.classes], axis=1)
+        hidden, q = self.heads[0](state)
+        buy, answer = tf.split(q, [self.features, self.classes], axis=1)
         buy -= (offer.price[:, None] - self.settings.prices[0]) * offer.due  # 0 at the price that it learned.
-        return Valuation(tf.concat([tf.where(offer.open, buy, CLOSED), answer], axis=1), answer, buy, buy)
+        return Valuation(tf.where(offer.open, buy, CLOSED), answer, tf.reduce_max(answer, axis=1), answer, buy, hidden)
 
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
-        allowed = tf.cast(valuation.q > CLOSED, tf.float32)
-        return allowed / tf.reduce_sum(allowed, axis=1, keepdims=True)
+        return tf.cast(valuation.q > CLOSED, tf.float32)
 
     def rewards(self, steps: Steps, target: Valuation) -> tf.Tensor:
         return steps.reward
 
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"q_loss": tf.reduce_mean(tf.square(_taken(online.q, steps.action) - returns))}
-
-
-def _taken(values: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
-    """Each row's entry for its action. `tf.gather` would do, but its gradient is ten times slower."""
-    return tf.gather_nd(values, tf.stack([tf.range(tf.size(action)), action], axis=1))
+        # `value` corrects the output for the price, by an amount that has no gradient.
+        q, output = tf.gather(online.q, steps.action, batch_dims=1), self._output(online.hidden, steps.action)
+        return {"q_loss": tf.reduce_mean(tf.square(output + tf.stop_gradient(q - output) - returns))}
 
 
 def _entropy(logits: tf.Tensor) -> tf.Tensor:

@@ -31,10 +31,11 @@ class EpisodeReplay:
         return self.count.assign_add(tf.size(ended), read_value=False)
 
     def sample(self, steps: int, random: tf.random.Generator) -> dict[str, tf.Tensor]:
-        """Episodes drawn uniformly, until they hold `steps` steps in all."""
+        """Episodes drawn uniformly, until they hold `steps` steps in all. Each has a fresh `draw` from 0 to 1."""
         slots = random.uniform([steps], 0, tf.minimum(self.count, self._capacity), tf.int32)
         slots = slots[tf.cumsum(tf.gather(self._stored["step"], slots) + 1, exclusive=True) < steps]
-        return {name: tf.gather(stored, slots) for name, stored in self._stored.items()}
+        episodes = {name: tf.gather(stored, slots) for name, stored in self._stored.items()}
+        return episodes | {"draw": random.uniform(tf.shape(slots))}
 
 
 def _zeros(count: int, spec: tf.TensorSpec) -> tf.Variable:

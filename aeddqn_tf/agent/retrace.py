@@ -25,14 +25,19 @@ def retrace_targets(
     return tf.scan(lambda later, now: now[0] + now[1] * later, (base_t, carry_t), q_t[-1], reverse=True)
 
 
-def epsilon_greedy(q: tf.Tensor, exploring: tf.Tensor, epsilon: tf.Tensor | float) -> tf.Tensor:
-    """Action probabilities: the best of `q`, or with probability `epsilon` a draw from `exploring`."""
-    return (1 - epsilon) * tf.one_hot(tf.argmax(q, axis=1), q.shape[1]) + epsilon * exploring
+def share(weights: tf.Tensor, action: tf.Tensor) -> tf.Tensor:
+    """The probability of each row's action, in a draw in proportion to `weights`."""
+    return tf.gather(weights, action, batch_dims=1) / tf.reduce_sum(weights, axis=1)
 
 
 def double_q(
-    q_chooser: tf.Tensor, q_valuer: tf.Tensor, exploring: tf.Tensor, epsilon: float
+    q_chooser: tf.Tensor, q_valuer: tf.Tensor, exploring: tf.Tensor, epsilon: float, action: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The target policy, which one network chooses, and each state's worth under it, which the other values."""
-    pi = epsilon_greedy(q_chooser, exploring, epsilon)
-    return pi, tf.reduce_sum(pi * q_valuer, axis=1)
+    """The probability of `action` under the target policy, and each state's worth under it.
+
+    That policy takes the best of `q_chooser`, or with probability `epsilon` draws in proportion to `exploring`.
+    """
+    best = tf.argmax(q_chooser, axis=1, output_type=action.dtype)
+    pi = (1 - epsilon) * tf.cast(action == best, tf.float32) + epsilon * share(exploring, action)
+    explored = tf.reduce_sum(exploring * q_valuer, axis=1) / tf.reduce_sum(exploring, axis=1)
+    return pi, (1 - epsilon) * tf.gather(q_valuer, best, batch_dims=1) + epsilon * explored

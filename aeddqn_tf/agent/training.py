@@ -1,8 +1,8 @@
 """Collect episodes, replay them, and return the valuer that the agent learned."""
 
 import math
-import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -14,14 +14,16 @@ from aeddqn_tf.agent.environment import AcquisitionEnvironment
 from aeddqn_tf.agent.networks import VALUERS, Valuer
 from aeddqn_tf.agent.policy import DIVERGED, QNetwork
 from aeddqn_tf.agent.replay import EpisodeReplay
+from aeddqn_tf.cluster import Cluster, cluster
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.market import Market
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.monitor import Monitor, repeat
 from aeddqn_tf.optimizer import training_dtype
 from aeddqn_tf.problem import Problem
 from aeddqn_tf.settings import AgentSettings
 
 ROUND = 25  # Updates between two points in the logs.
+WIDE = 192  # A narrower network gains less from bfloat16, on a CPU, than the conversions cost.
 WATCHES = 30  # How often in a run the greedy policy is played.
 
 
@@ -34,40 +36,46 @@ def train_agent(problem: Problem, watched: Problem, settings: AgentSettings, see
     def build(dtype: str) -> Valuer:
         return VALUERS[settings.objective](problem.basis, len(problem.class_weights), settings, seed, dtype)
 
-    episodes = AcquisitionEnvironment(problem, settings, seed)
+    team = cluster()
+    problem, settings = _share(problem, settings, team)
+    episodes = AcquisitionEnvironment(problem, settings, seed + team.worker)
     environment = TFPyEnvironment(episodes)
     spec, market = environment.observation_spec(), Market.normalised(problem.costs)
-    online, target = (QNetwork(build(training_dtype()), market, spec) for _ in range(2))
-    random = tf.random.Generator.from_seed(seed)
-    agent = RetraceDdqnAgent(environment.time_step_spec(), environment.action_spec(), online, target, random)
+    acting, sampling = tf.random.Generator.from_seed(seed).split(2 * team.workers)[team.worker :: team.workers]
+    with team.strategy.scope():
+        online, target = (QNetwork(build(training_dtype(narrow=settings.width < WIDE)), market, spec) for _ in range(2))
+        agent = RetraceDdqnAgent(environment.time_step_spec(), environment.action_spec(), online, target, acting)
     replay = EpisodeReplay(spec, settings.environments, episodes.max_purchases + 1, settings.replay)
     driver = DynamicStepDriver(
         environment, agent.collect_policy, transition_observers=[replay.add], num_steps=settings.collect
     )
-    drive = tf.function(lambda: driver.run()[0].reward, autograph=False)
-    update = tf.function(lambda: agent.train(replay.sample(settings.batch, random)).extra, autograph=False)
-    act = tf.function(lambda time_step: agent.policy.action(time_step).action, autograph=False)
+    act = tf.function(agent.policy.action, autograph=False)
+    running = tf.Variable(tf.zeros([settings.environments, settings.width]), trainable=False)
 
+    @tf.function(autograph=False)
     def collect() -> None:
-        try:
-            drive()
-        except tf.errors.InvalidArgumentError as error:
-            raise InputError(DIVERGED) if DIVERGED in error.message else error from None
+        running.assign(driver.run(policy_state=running.value())[1])
+
+    @tf.function(autograph=False)
+    def update() -> dict[str, tf.Tensor]:
+        """The batch is drawn first, so that one core can collect while another works out its gradient."""
+        batch = team.each(lambda: replay.sample(settings.batch, sampling))
+        collect()
+        return team.mean(lambda episodes: agent.train(episodes).extra, batch)
 
     rounds = np.array_split(np.arange(settings.updates), math.ceil(settings.updates / ROUND))
-    state = online.valuer.weights + target.valuer.weights + agent.optimizer.variables
-    for index in monitor.rounds("agent", len(rounds), [variable.value for variable in state]):
-        start, history = time.perf_counter(), []
+    variables = online.valuer.weights + target.valuer.weights + agent.optimizer.variables
+    for index in monitor.rounds("agent", len(rounds), [variable.value for variable in variables]):
         early = max(0.0, 1 - index / len(rounds) / settings.exploration_fade)
         agent.epsilon.assign(settings.epsilon + early * (1 - settings.epsilon))
         agent.chance.assign(settings.chance + early * (1 - settings.chance))
-        while replay.count < settings.environments:
-            collect()
-        for _ in rounds[index]:
-            collect()
-            history.append(update())
-        figures = {name: float(np.mean([entry[name] for entry in history])) for name in history[0]}
-        figures["updates_per_second"] = len(history) / (time.perf_counter() - start)
+        try:
+            while replay.count < settings.environments:
+                collect()
+            figures, pace = repeat(update, len(rounds[index]))
+        except tf.errors.InvalidArgumentError as error:
+            raise InputError(DIVERGED) if DIVERGED in error.message else error from None
+        figures["updates_per_second"] = pace
         if monitor.folder and (len(rounds) - 1 - index) % math.ceil(len(rounds) / WATCHES) == 0:
             figures |= _play(act, watched, settings)
         monitor.scalars("agent", rounds[index][-1] + 1, figures)
@@ -79,15 +87,26 @@ def train_agent(problem: Problem, watched: Problem, settings: AgentSettings, see
     return learned
 
 
+def _share(problem: Problem, settings: AgentSettings, team: Cluster) -> tuple[Problem, AgentSettings]:
+    """Workers divide the rows and the collection, and replicas the batch, so an update means the same on any number."""
+    rows = slice(team.worker, None, team.workers)
+    parts = {"batch": team.replicas} | dict.fromkeys(("environments", "collect", "replay"), team.workers)
+    shares = {name: math.ceil(getattr(settings, name) / count) for name, count in parts.items()}
+    return replace(problem, values=problem.values[rows], labels=problem.labels[rows]), settings.model_copy(
+        update=shares
+    )
+
+
 def _play(act: Callable, problem: Problem, settings: AgentSettings) -> dict[str, float]:
     """The paper's Figure 1(b): one episode in each row, always on the same samples, at the middle price."""
     price = math.sqrt(math.prod(settings.prices))
     plain = settings.model_copy(update={"prices": (price, price), "limited_share": 0})
     environment = AcquisitionEnvironment(problem, plain, seed=0)
-    time_step, rewards = environment.reset(), []
+    time_step, state, rewards = environment.reset(), tf.zeros([settings.environments, settings.width]), []
     ends: list[np.ndarray] = []
     while not np.any(ends, axis=0).all():
-        time_step = environment.step(act(time_step).numpy())
+        action, state, _ = act(time_step, state)
+        time_step = environment.step(action.numpy())
         rewards.append(time_step.reward)
         ends.append(time_step.is_last())
     last = np.argmax(ends, axis=0), np.arange(environment.batch_size)

@@ -1,8 +1,8 @@
 """Classifiers that see a fixed set of features."""
 
 import functools
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -14,6 +14,12 @@ from sklearn.svm import SVC
 from aeddqn_tf.baselines.design import Design
 
 SVM_TUNING_ROWS = 3000
+
+
+class Trial(NamedTuple):
+    family: str
+    loss: float  # What its mistakes cost on held-out rows.
+    answers: dict[str, np.ndarray]  # By split, from a fit on the training rows.
 
 
 class GaussianClasses:
@@ -54,7 +60,7 @@ FAMILIES: dict[str, Callable[[int], Any]] = {
     "Gaussian classes": lambda seed: GaussianClasses(),
     "quick boosting": lambda seed: _boosting(seed, 20, 0.3),
     "gradient boosting": lambda seed: _boosting(seed, 100, 0.1),
-    "extra trees": lambda seed: ExtraTreesClassifier(n_jobs=-1, random_state=seed),
+    "extra trees": lambda seed: ExtraTreesClassifier(random_state=seed),
     "neural network": lambda seed: MLPClassifier(
         128,
         alpha=0.01,
@@ -87,21 +93,19 @@ def held_out(design: Design, family: str, columns: np.ndarray) -> tuple[np.ndarr
     return np.concatenate(parts), np.concatenate([rest for _, rest in design.folds])
 
 
-def best_of(design: Design, families: Iterable[str], columns: np.ndarray) -> tuple[str, dict[str, np.ndarray]]:
-    """The family that makes the cheapest mistakes on held-out rows, and its answers on the other splits."""
-
-    def loss(family: str) -> float:
-        p, rows = held_out(design, family, columns)
-        return design.loss(design.decide(p), design.pool_y[rows])
-
-    family = min(families, key=loss)
-    model = fitted(design, family, design.x["train"][:, columns], design.y["train"])
-    return family, {split: design.decide(model(design.x[split][:, columns])) for split in ("validation", "test")}
+def trial(design: Design, family: str, columns: np.ndarray) -> Trial:
+    x, y = design.pool_x[:, columns], design.pool_y
+    models = [fitted(design, family, x[fit], y[fit]) for fit, _ in design.folds]
+    answers = [design.decide(model(x[rest])) for model, (_, rest) in zip(models, design.folds, strict=True)]
+    loss = design.loss(np.concatenate(answers), np.concatenate([y[rest] for _, rest in design.folds]))
+    whole = len(design.folds) == 1 and len(design.folds[0][0]) == len(design.y["train"])
+    model = models[0] if whole else fitted(design, family, design.x["train"][:, columns], design.y["train"])
+    return Trial(family, loss, {s: design.decide(model(design.x[s][:, columns])) for s in ("validation", "test")})
 
 
 def svm(design: Design) -> np.ndarray:
     """Test answers of an RBF SVM, with `gamma` and then `C` searched on held-out rows."""
-    weights = dict(enumerate(design.record.mistakes.mean(axis=1) / design.record.mistakes.mean()))
+    weights = dict(enumerate(design.mistakes.mean(axis=1) / design.mistakes.mean()))
     scale = 1 / max(design.pool_x.var(axis=0).sum(), 1e-6)
 
     def answers(c: float, gamma: float, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,20 +1,26 @@
 """Run every baseline on a run's record."""
 
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from sklearn.exceptions import ConvergenceWarning
 
-from aeddqn_tf.baselines.classifiers import best_of, svm
+from aeddqn_tf.baselines.classifiers import svm, trial
 from aeddqn_tf.baselines.design import Design
-from aeddqn_tf.baselines.static import static_subsets
+from aeddqn_tf.baselines.static import searches, static_subsets
 from aeddqn_tf.baselines.tree import trees
 from aeddqn_tf.evaluation.record import Record
 from aeddqn_tf.evaluation.scores import Outcome
 
 STRONG = ("logistic regression", "gradient boosting", "extra trees", "neural network")
+PROCESSES = 8
 
 
 @dataclass(frozen=True)
@@ -29,20 +35,41 @@ class Comparison:
 
 
 def compare(record: Record, rows: int, seed: int, tick: Callable[[], object] = lambda: None) -> Comparison:
-    """`rows` limits the training rows, unless it is 0. `tick` is called after each of the four baselines."""
+    """`rows` limits the training rows, unless it is 0. `tick` is called half way, and at the end."""
     design = Design(record, rows, seed)
-    everything = np.ones(len(record.categories), bool)
+    features, columns = np.arange(len(record.categories)), np.arange(len(design.owner))
+    selections = [partial(static_subsets, design, per_cost) for per_cost in searches(design)]
+    strong = [partial(trial, design, family, columns) for family in STRONG]
+    *found, machine, tree = _together([*selections, *strong, partial(svm, design), partial(trees, design)])
+    subsets = dict(ChainMap(*found[: len(selections)]))
+    strongest = min(found[len(selections) :], key=attrgetter("loss"))
+    tick()
+
+    fits = [(subset, family) for subset, families in subsets.items() for family in families]
+    trials = dict(zip(fits, _together([partial(trial, design, f, design.columns(s)) for s, f in fits]), strict=True))
+    static = []
+    for subset, families in subsets.items():
+        best = min((trials[subset, family] for family in families), key=attrgetter("loss"))
+        static.append({s: design.outcome(s, answer, np.isin(features, subset)) for s, answer in best.answers.items()})
+    tick()
+
     curves, tuned = {}, {}
+    for name, points in (("tree", tree), ("static", static)):
+        curves[name], tuned[name] = _curve(design, points)
+    whole = {"svm": machine, "all_features": strongest.answers["test"]}
+    outcomes = {name: design.outcome("test", answer, features >= 0) for name, answer in whole.items()}
+    return Comparison(curves, tuned, outcomes, strongest.family, len(design.y["train"]))
+
+
+def _together(jobs: list[Callable[[], Any]]) -> list[Any]:
+    """One process for each core: these fits are too small to gain from threads."""
+    with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=10):
+        return Parallel(n_jobs=min(cpu_count(), PROCESSES), batch_size=1)(map(delayed(_quietly), jobs))
+
+
+def _quietly(job: Callable[[], Any]) -> Any:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for name, baseline in (("tree", trees), ("static", static_subsets)):
-            curves[name], tuned[name] = _curve(design, baseline(design))
-            tick()
-        family, answers = best_of(design, STRONG, np.arange(len(design.owner)))
-        tick()
-        whole = {"svm": svm(design), "all_features": answers["test"]}
-        tick()
-    outcomes = {name: design.outcome("test", answer, everything) for name, answer in whole.items()}
-    return Comparison(curves, tuned, outcomes, family, len(design.y["train"]))
+        return job()
 
 
 def _curve(design: Design, points: Iterable[dict[str, Outcome]]) -> tuple[list[Outcome], int]:

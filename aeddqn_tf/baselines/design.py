@@ -1,5 +1,7 @@
 """Features as the flat matrices that scikit-learn takes, and the folds on which baselines are tuned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.model_selection import KFold
 
@@ -15,7 +17,8 @@ class Design:
     """Standardised numbers and one column for each category. A blank is the training mean, and costs nothing."""
 
     def __init__(self, record: Record, rows: int, seed: int) -> None:
-        self.record, self.market, self.seed = record, Market(record.costs), seed
+        self.mistakes, self.market, self.seed = record.mistakes, Market(record.costs), seed
+        self._present = {split: ~np.isnan(record.values[split][..., 0]) for split in ("validation", "test")}
         self.classes = len(record.mistakes)
         kept = np.random.default_rng(seed).permutation(len(record.labels["train"]))[: rows or None]
         values = record.values | {"train": record.values["train"][kept]}
@@ -32,17 +35,17 @@ class Design:
         if len(self.pool_y) < FEW_ROWS:
             self.folds = list(KFold(3, shuffle=True, random_state=seed).split(self.pool_y))
 
-    def columns(self, features: list[int]) -> np.ndarray:
+    def columns(self, features: Sequence[int]) -> np.ndarray:
         return np.flatnonzero(np.isin(self.owner, features))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.argmin(probabilities @ self.record.mistakes, axis=1)
+        return np.argmin(probabilities @ self.mistakes, axis=1)
 
     def loss(self, prediction: np.ndarray, y: np.ndarray) -> float:
-        return float(self.record.mistakes[y, prediction].mean())
+        return float(self.mistakes[y, prediction].mean())
 
     def outcome(self, split: str, prediction: np.ndarray, asked: np.ndarray) -> Outcome:
-        bought = asked & ~np.isnan(self.record.values[split][..., 0]) & ~self.market.free
+        bought = asked & self._present[split] & ~self.market.free
         return Outcome(prediction, self.market.total(bought), bought.sum(axis=1))
 
 

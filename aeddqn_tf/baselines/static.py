@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from aeddqn_tf.baselines.classifiers import best_of, held_out
+from aeddqn_tf.baselines.classifiers import held_out
 from aeddqn_tf.baselines.design import Design
-from aeddqn_tf.evaluation.scores import Outcome
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32)
 # The classifiers quick enough to select with, and how many candidates each tries at a step.
@@ -15,22 +14,22 @@ SHORTLIST = {"Gaussian classes": 24, "logistic regression": 6, "quick boosting":
 BINS = 8
 
 
-def static_subsets(design: Design) -> Iterator[dict[str, Outcome]]:
-    """Validation and test outcomes of growing subsets. With unequal costs, two searches run: one by gain
-    per cost, and one by gain alone."""
+def searches(design: Design) -> tuple[bool, ...]:
+    """Whether each search ranks by gain per cost. With unequal costs, one does and one ranks by gain alone."""
+    market = design.market
+    return (False,) if np.ptp(market.alone[~market.free]) == 0 and (market.alone == market.own).all() else (True, False)
+
+
+def static_subsets(design: Design, per_cost: bool) -> dict[tuple[int, ...], list[str]]:
+    """Growing subsets, and the classifiers to try on each."""
     screen, features = _Screen(design), len(design.market.own)
     pilot = design.columns(np.argsort(-screen.gains(*_prior(design)))[:6].tolist())
     selector = min(SHORTLIST, key=lambda family: _log_loss(design, *held_out(design, family, pilot)))
-    families = [selector.replace("quick", "gradient"), "neural network"]
-    equal = np.ptp(design.market.alone[~design.market.free]) == 0 and not len(design.record.costs.group_costs)
-    seen = set()
-    for per_cost in (False,) if equal else (True, False):
-        for size, subset in enumerate(_forward(design, screen, selector, per_cost), 1):
-            if (size in SIZES or len(subset) == features) and frozenset(subset) not in seen:
-                seen.add(frozenset(subset))
-                asked = np.isin(np.arange(features), subset)
-                _, answers = best_of(design, families, design.columns(subset))
-                yield {split: design.outcome(split, answer, asked) for split, answer in answers.items()}
+    return {
+        tuple(sorted(subset)): [selector.replace("quick", "gradient"), "neural network"]
+        for size, subset in enumerate(_forward(design, screen, selector, per_cost), 1)
+        if size in SIZES or len(subset) == features
+    }
 
 
 def _forward(design: Design, screen: "_Screen", family: str, per_cost: bool) -> Iterator[list[int]]:
@@ -74,4 +73,4 @@ def _prior(design: Design) -> tuple[np.ndarray, np.ndarray]:
 
 def _log_loss(design: Design, p: np.ndarray, rows: np.ndarray) -> float:
     y = design.pool_y[rows]
-    return -np.average(np.log(p[np.arange(len(y)), y] + 1e-3), weights=design.record.mistakes.mean(axis=1)[y] + 1e-9)
+    return -np.average(np.log(p[np.arange(len(y)), y] + 1e-3), weights=design.mistakes.mean(axis=1)[y] + 1e-9)

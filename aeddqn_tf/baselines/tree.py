@@ -12,14 +12,14 @@ from aeddqn_tf.evaluation.scores import Outcome
 DEPTHS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24)
 
 
-def trees(design: Design) -> Iterator[dict[str, Outcome]]:
+def trees(design: Design) -> list[dict[str, Outcome]]:
     """Validation and test outcomes at each depth, with the criterion and leaf size best on held-out rows."""
 
     def grow(options: tuple[str, int], x: np.ndarray, y: np.ndarray) -> DecisionTreeClassifier:
         model = DecisionTreeClassifier(
             criterion=options[0], min_samples_leaf=options[1], max_depth=DEPTHS[-1], random_state=design.seed
         )
-        return model.fit(x, y, design.record.mistakes.mean(axis=1)[y] + 1e-9)
+        return model.fit(x, y, design.mistakes.mean(axis=1)[y] + 1e-9)
 
     def loss(options: tuple[str, int]) -> float:
         x, y = design.pool_x, design.pool_y
@@ -31,8 +31,10 @@ def trees(design: Design) -> Iterator[dict[str, Outcome]]:
 
     tree = grow(min(product(("entropy", "gini"), (1, 4, 16)), key=loss), design.x["train"], design.y["train"])
     splits = ("validation", "test")
-    for cuts in zip(*(_descend(design, tree, design.x[split]) for split in splits), strict=True):
-        yield {split: design.outcome(split, *cut) for split, cut in zip(splits, cuts, strict=True)}
+    return [
+        {split: design.outcome(split, *cut) for split, cut in zip(splits, cuts, strict=True)}
+        for cuts in zip(*(_descend(design, tree, design.x[split]) for split in splits), strict=True)
+    ]
 
 
 def _descend(design: Design, tree: DecisionTreeClassifier, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

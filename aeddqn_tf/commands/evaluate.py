@@ -32,8 +32,9 @@ def run(options: Namespace) -> None:
     model = load(version)
     result = model.run(samples.x, **options.terms)
     outcome, y = Outcome.of(result), samples.y
-    price = model.terms(**options.terms)[0]
-    nearest = int(np.argmin([abs(np.log(point["price"] / max(price, 1e-9))) for point in about.curve]))
+    price, limit = model.terms(**options.terms)
+    distances = [(abs(np.log(p["price"] / max(price, 1e-9))), (p["max_cost"] or np.inf) != limit) for p in about.curve]
+    nearest = distances.index(min(distances))
 
     terms = " ".join(f"--{name.replace('_', '-')} {x:g}" for name, x in options.terms.items() if x is not None)
     if Path(options.dataset).is_file():

@@ -6,6 +6,8 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 BLANKS = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
 
@@ -81,10 +83,28 @@ def to_number(text: str, decimal_comma: bool = False) -> float:
     return number
 
 
+def plain_numbers(cells: pd.Series) -> np.ndarray | None:
+    """A column's numbers in one step, or None unless every cell is blank or a finite number as programs write it."""
+    if cells.dtype.kind in "biuf":
+        numbers = cells.to_numpy(np.float64, na_value=np.nan)
+        return None if (abs(numbers) > _LARGEST).any() else numbers
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return None
+    text = pa.array(cells)
+    try:
+        parsed = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), None, text).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    numbers = parsed.to_numpy(zero_copy_only=False)
+    return numbers if (abs(numbers) <= _LARGEST).sum() + parsed.null_count == len(numbers) else None
+
+
 def has_decimal_commas(table: pd.DataFrame) -> bool:
     """Whether the numbers at the top of a table that can be read in one way only have decimal commas."""
     top = table.head(200_000 // max(1, table.shape[1])).select_dtypes(exclude="number")
     cells = {cell.strip() for cell in top.to_numpy(object).ravel() if isinstance(cell, str)}
+    if not any("," in cell for cell in cells):
+        return False
     marks = {
         match[1]
         for cell in cells

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from aeddqn_tf.data.cells import BLANKS, distinct_texts, has_decimal_commas, is_blank, to_number, to_text
+from aeddqn_tf.data.cells import BLANKS, distinct_texts, has_decimal_commas, is_blank, plain_numbers, to_number, to_text
 from aeddqn_tf.data.dataset import Column, Samples
 from aeddqn_tf.data.limits import MAX_CATEGORIES
 from aeddqn_tf.data.tables import find_columns
@@ -30,14 +30,14 @@ def parse_value(column: Column, value: object) -> float:
         raise InputError(f"{column.name}: {error}") from None
 
 
-def encode(table: pd.DataFrame, columns: Sequence[Column], where: str) -> np.ndarray:
-    """The named columns as float32 `[rows, columns]`."""
+def encode(table: pd.DataFrame, columns: Sequence[Column], where: str, top: pd.DataFrame | None = None) -> np.ndarray:
+    """The named columns as float32 `[rows, columns]`. A later part of a file takes its decimal mark from the `top`."""
     names = find_columns(table, [column.name for column in columns], where)
-    decimal_comma = has_decimal_commas(table[names])
-    x = np.empty((len(table), len(columns)), np.float32)
+    decimal_comma = has_decimal_commas((table if top is None else top)[names])
+    x = np.empty((len(table), len(columns)), np.float32, order="F")
     for place, (name, column) in enumerate(zip(names, columns, strict=True)):
         x[:, place] = _encode_column(table[name], column, decimal_comma, where)
-    return x
+    return np.ascontiguousarray(x)
 
 
 def learn_categories(
@@ -75,11 +75,9 @@ def _parse(text: str, codes: dict[str, int], decimal_comma: bool) -> float:
 
 
 def _encode_column(cells: pd.Series, column: Column, decimal_comma: bool, where: str) -> np.ndarray:
-    if cells.dtype.kind in "biuf" and not column.categories:
-        with np.errstate(over="ignore"):
-            numbers = cells.to_numpy(np.float32, na_value=np.nan)
-        if not np.isinf(numbers).any():
-            return numbers
+    plain = not column.categories and not (decimal_comma and cells.dtype.kind == "O")
+    if plain and (numbers := plain_numbers(cells)) is not None:
+        return numbers
     distinct, places = distinct_texts(cells)
     codes, values = category_codes(column), []
     try:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,10 +16,12 @@ from aeddqn_tf.data.messages import listing, reading
 from aeddqn_tf.data.named import BUILT_IN, read_named
 from aeddqn_tf.data.roles import likely_labels
 from aeddqn_tf.data.source import Source, row_numbers
-from aeddqn_tf.data.tables import as_table, find_columns, read_table
+from aeddqn_tf.data.tables import as_table, find_columns, read_table, table_parts
 from aeddqn_tf.errors import InputError
 
 log = logging.getLogger(__name__)
+
+PART_ROWS = 8192
 
 
 def set_name(dataset: str) -> str | None:
@@ -64,6 +67,18 @@ def read_path(path: Path, *, labelled: bool) -> Source:
         return Source(str(path), np.array([str(path)]), np.array([path.name]))
     table = read_table(path)
     return Source(str(path), table, row_numbers(len(table)))
+
+
+def read_parts(path: Path) -> Iterator[Source]:
+    """What `read_path` reads, without labels and a part at a time."""
+    if path.is_file() and path.suffix.lower() != ".npz" and not is_image(path):
+        done = 0
+        for table in table_parts(path):
+            yield Source(str(path), table, row_numbers(len(table), done))
+            done += len(table)
+    else:
+        source = read_path(path, labelled=False)
+        yield from (source.take(slice(start, start + PART_ROWS)) for start in range(0, len(source.ids), PART_ROWS))
 
 
 def from_array(x: object, where: str) -> Source:

@@ -1,7 +1,7 @@
 """New data -> samples in the form that a trained model expects."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +12,14 @@ from aeddqn_tf.data.columns import encode
 from aeddqn_tf.data.dataset import Column, Samples
 from aeddqn_tf.data.files import (
     from_array,
-    read_path,
+    read_parts,
     read_split,
     read_splits,
     set_name,
     with_ids,
     with_labels,
 )
-from aeddqn_tf.data.images import survey
+from aeddqn_tf.data.images import read_image
 from aeddqn_tf.data.labels import class_indices
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.data.messages import listing
@@ -30,11 +30,17 @@ from aeddqn_tf.errors import InputError
 log = logging.getLogger(__name__)
 
 
-def read_inputs(path: Path, *, columns: Sequence[Column], image_shape: Sequence[int], id_column: str | None) -> Samples:
-    """A table, an image, a folder of images or an .npz file, in input order and without labels."""
-    source = _identified(read_path(Path(path), labelled=False), id_column)
-    x = _model_inputs(source, columns, image_shape, by_position=Path(path).suffix.lower() == ".npz")
-    return Samples(x, np.full(len(x), -1), source.ids)
+def read_inputs(
+    path: Path, *, columns: Sequence[Column], image_shape: Sequence[int], id_column: str | None
+) -> Iterator[Samples]:
+    """A table, an image, a folder of images or an .npz file: in input order, a part at a time, without labels."""
+    top, unseen, rows = None, np.zeros(len(columns), int), 0
+    for part in read_parts(path):
+        by_position = path.suffix.lower() == ".npz"
+        x = _model_inputs(part, columns, image_shape, by_position, None if by_position else top)
+        top, unseen, rows = part.x if top is None else top, unseen + _unseen(x, columns), rows + len(x)
+        yield Samples(x, np.full(len(x), -1), _identified(part, id_column).ids)
+    _report(unseen, rows, columns)
 
 
 def read_labelled(
@@ -64,12 +70,16 @@ def read_labelled(
     source = with_labels(_identified(source, id_column), label)
     y = class_indices(source.labelled, classes, source.where)
     groups = texts(source.x[find_columns(source.x, [by], source.where)[0]]).astype(str) if by else None
-    return Samples(_model_inputs(source, columns, image_shape, by_position), y, source.ids), groups
+    x = _model_inputs(source, columns, image_shape, by_position)
+    _report(_unseen(x, columns), len(x), columns)
+    return Samples(x, y, source.ids), groups
 
 
 def arrays_to_inputs(x: object, columns: Sequence[Column], image_shape: Sequence[int]) -> np.ndarray:
     """`Samples.x` for data in memory. A frame's columns are matched by name, an array's by position."""
-    return _model_inputs(from_array(x, "X"), columns, image_shape, not isinstance(x, pd.DataFrame))
+    inputs = _model_inputs(from_array(x, "X"), columns, image_shape, not isinstance(x, pd.DataFrame))
+    _report(_unseen(inputs, columns), len(inputs), columns)
+    return inputs
 
 
 def _identified(source: Source, id_column: str | None) -> Source:
@@ -79,12 +89,16 @@ def _identified(source: Source, id_column: str | None) -> Source:
 
 
 def _model_inputs(
-    source: Source, columns: Sequence[Column], image_shape: Sequence[int], by_position: bool
+    source: Source,
+    columns: Sequence[Column],
+    image_shape: Sequence[int],
+    by_position: bool,
+    top: pd.DataFrame | None = None,
 ) -> np.ndarray:
     source.require(table=not image_shape, because="the model takes")
     if not source.is_table:
         if source.x.ndim == 1:
-            survey(source.x)  # Names a corrupt file before any result is written.
+            read_image(source.x[0])  # A file that is no image need not wait for the model to load.
         return source.x
     table, names = source.x, [column.name for column in columns]
     # A model trained on an array has its positions in its names, those of left-out columns skipped.
@@ -95,11 +109,15 @@ def _model_inputs(
                 "Give its features, in the order of training."
             )
         table = table.set_axis(names, axis=1)
-    x = encode(table, columns, source.where)
-    for column, unseen in zip(columns, (x == -1).sum(axis=0), strict=True):
-        if column.categories and unseen:
+    return encode(table, columns, source.where, top)
+
+
+def _unseen(x: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
+    return np.array([(x[:, place] == -1).sum() if column.categories else 0 for place, column in enumerate(columns)])
+
+
+def _report(unseen: np.ndarray, rows: int, columns: Sequence[Column]) -> None:
+    for column, count in zip(columns, unseen, strict=True):
+        if count:
             known = listing(column.categories)
-            log.warning(
-                "%s: %d of %d values are none of the model's categories, %s.", column.name, unseen, len(x), known
-            )
-    return x
+            log.warning("%s: %d of %d values are none of the model's categories, %s.", column.name, count, rows, known)

@@ -1,6 +1,8 @@
-"""CSV output that is safe to open in a spreadsheet."""
+"""Writing files: whole or not at all, and CSV that is safe to open in a spreadsheet."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -9,6 +11,17 @@ import pandas as pd
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # A spreadsheet may also start a cell after a semicolon, tab or line break, depending on its locale.
 _FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@])')
+
+
+@contextlib.contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A hidden file to write, which replaces `path` only once it is complete."""
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_csv(frame: pd.DataFrame, file: IO[str] | Path | str, header: bool = True) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from aeddqn_tf.data.cells import distinct_texts, is_ambiguous, is_blank, spelled_number
+from aeddqn_tf.data.cells import distinct_texts, is_ambiguous, is_blank, plain_numbers, spelled_number
 from aeddqn_tf.data.columns import NO_YES, YES_NO
 from aeddqn_tf.data.dataset import Column
 from aeddqn_tf.data.limits import MAX_CATEGORIES, MAX_FEATURES, check_limit
@@ -19,6 +19,7 @@ from aeddqn_tf.errors import InputError
 log = logging.getLogger(__name__)
 
 _FEW_VALUES = 12  # More distinct numbers than this are measurements, not codes.
+_SAMPLE = 200
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"""([^\W\d]+[.,]*\s)?  # A weekday.
@@ -77,6 +78,8 @@ def _role(name: str, cells: pd.Series, where: str, keep_numbers: bool) -> Column
     """The column as a feature, or the reason that it cannot be one."""
     if keep_numbers and cells.dtype.kind in "iuf":
         return Column(name)
+    if (plain := plain_numbers(cells)) is not None and len(np.unique(plain[:_SAMPLE] % 1)) > _FEW_VALUES:
+        cells = cells.head(_SAMPLE)  # Measurements: the rest would show nothing new.
     counts: Counter[str] = Counter()
     distinct, places = distinct_texts(cells)
     for text, count in zip(distinct, np.bincount(places).tolist(), strict=True):
@@ -91,7 +94,7 @@ def _role(name: str, cells: pd.Series, where: str, keep_numbers: bool) -> Column
         return "it is empty"
     if name.startswith(UNNAMED):
         return "it has no name"
-    if _holds_dates(name, list(counts)[:200], numbers):
+    if _holds_dates(name, list(counts)[:_SAMPLE], numbers):
         return "it holds dates or times"
     if len({YES_NO.get(text) or numbers.get(text, text) for text in counts}) == 1:
         return "it has one value throughout"

@@ -33,10 +33,10 @@ class Source:
             found, wanted = ("images", "a table") if table else ("a table", "images")
             raise InputError(f"{self.where} holds {found}, but {because} {wanted}. Give {wanted}.")
 
-    def take(self, rows: np.ndarray) -> "Source":
+    def take(self, rows: np.ndarray | slice) -> "Source":
         labels = None if self.labels is None else self.labels[rows]
         return replace(self, x=self.x[rows], ids=self.ids[rows], labels=labels)
 
 
-def row_numbers(rows: int) -> np.ndarray:
-    return np.arange(1, rows + 1).astype(str)
+def row_numbers(rows: int, after: int = 0) -> np.ndarray:
+    return np.arange(after + 1, after + rows + 1).astype(str)

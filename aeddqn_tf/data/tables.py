@@ -3,14 +3,14 @@
 import csv
 import logging
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import ParquetFile
 
 from aeddqn_tf.data.cells import fold, to_text
 from aeddqn_tf.data.messages import listing, reading
@@ -20,20 +20,23 @@ log = logging.getLogger(__name__)
 
 UNNAMED = "Unnamed: "  # With its position, the name of a column that has none, as in pandas.
 _TOP = 50  # The rows that show the separator and the header.
+_PART_CELLS, _PART_ROWS = 1_000_000, 1_000  # A part holds at least this many of each.
 
 
 def read_table(path: Path) -> pd.DataFrame:
     """The rows under the header that are not empty, indexed by their row number in the file."""
+    return pd.concat(table_parts(path))
+
+
+def table_parts(path: Path) -> Iterator[pd.DataFrame]:
+    """The same, a part at a time."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
-        with reading(path, "a Parquet file", "Save it again."):
-            table = pd.read_parquet(path)
-            table = table.reset_index(drop=not any(table.index.names))
-        return as_table(table, str(path))
+        return _parquet_parts(path)
     rows = _excel_rows(path) if suffix in (".xlsx", ".xlsm", ".xls", ".ods") else _text_rows(path)
-    return _under_header({n: row for n, row in enumerate(rows, 1) if any(map(str.strip, row))}, str(path))
+    return _under_header(((n, row) for n, row in enumerate(rows, 1) if any(map(str.strip, row))), str(path))
 
 
 def as_table(x: pd.DataFrame | np.ndarray, where: str) -> pd.DataFrame:
@@ -77,6 +80,20 @@ def _loosely(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", fold(name))
 
 
+def _part_rows(width: int) -> int:
+    return max(_PART_ROWS, _PART_CELLS // max(1, width))
+
+
+def _parquet_parts(path: Path) -> Iterator[pd.DataFrame]:
+    with reading(path, "a Parquet file", "Save it again."), ParquetFile(path) as file:
+        index, done = pd.read_parquet(path, columns=[]).index, 0  # It may be stored as no more than a range.
+        for batch in file.iter_batches(_part_rows(len(file.schema_arrow))) if len(index) else [file.read()]:
+            table = batch.to_pandas().set_axis(index[done : done + len(batch)])
+            table = as_table(table.reset_index(drop=not any(index.names)), str(path))
+            yield table.set_axis(table.index + done)
+            done += len(batch)
+
+
 def _excel_rows(path: Path) -> list[list[str]]:
     with reading(path, "an Excel file", "Save it as .xlsx or as CSV."), pd.ExcelFile(path) as book:
         for name in book.sheet_names:
@@ -88,21 +105,19 @@ def _excel_rows(path: Path) -> list[list[str]]:
     return [[to_text(cell) for cell in row] for row in sheet.to_numpy()]
 
 
-def _text_rows(path: Path) -> list[list[str]]:
+def _text_rows(path: Path) -> Iterator[list[str]]:
     fix = "Save it as CSV in UTF-8, or as .xlsx or .parquet."
     with reading(path, "a UTF-8 text table", fix), path.open(encoding="utf-8-sig", newline="") as file:
         top = list(islice(filter(str.strip, file), _TOP))
         separator = max("\t;|,", key=lambda separator: _regularity(top, separator))
         file.seek(0)
-        rows: list[list[str]] = []
+        done = 0
         try:
             for row in csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True):
-                rows.append(list(map(sys.intern, row)))
+                yield row
+                done += 1
         except csv.Error as error:
-            raise InputError(
-                f"{path}, row {len(rows) + 1}: {error}. A quote must open and close a whole cell."
-            ) from error
-    return rows
+            raise InputError(f"{path}, row {done + 1}: {error}. A quote must open and close a whole cell.") from error
 
 
 def _regularity(lines: list[str], separator: str) -> int:
@@ -112,22 +127,29 @@ def _regularity(lines: list[str], separator: str) -> int:
     return counts.total() + max(counts.values(), default=0)
 
 
-def _under_header(rows: dict[int, list[str]], where: str) -> pd.DataFrame:
+def _under_header(rows: Iterator[tuple[int, list[str]]], where: str) -> Iterator[pd.DataFrame]:
     # The header is the first row about as full as the data: titles are shorter, and a corner may be empty.
-    fullness = {}
-    for number, row in islice(rows.items(), _TOP):
+    top, fullness = dict(islice(rows, _TOP)), {}
+    for number, row in top.items():
         filled = [bool(cell.strip()) for cell in row]
         fullness[number] = sum(filled) + (filled[:2] == [False, True] and sum(filled) > 1)
     full = np.quantile(list(fullness.values()) or [0], 0.9, method="higher")
     start = next((number for number, cells in fullness.items() if cells > 0.7 * full), 0)
-    if start > min(rows, default=0):
+    if start > min(top, default=0):
         log.info("%s: the header is taken to be row %d.", where, start)
-    header = rows.get(start, [])
+    header = top.get(start, [])
     width = max((place + 1 for place, name in enumerate(header) if name.strip()), default=0)
 
-    body = {number: row for number, row in rows.items() if number > start}
+    below = chain(((number, row) for number, row in top.items() if number > start), rows)
+    yield _frame(dict(islice(below, _part_rows(width))), header[:width], start, where)
+    while body := dict(islice(below, _part_rows(width))):
+        yield _frame(body, header[:width], start, where)
+
+
+def _frame(body: dict[int, list[str]], header: list[str], start: int, where: str) -> pd.DataFrame:
+    width = len(header)
     for number, row in body.items():
-        if any(map(str.strip, row[width:])):
+        if len(row) > width and any(map(str.strip, row[width:])):
             raise InputError(
                 f"{where}, row {number} has more cells than the {width} that the header in row {start} "
                 "names. Name every column, and put quotes around cells that hold the separator."
@@ -135,4 +157,4 @@ def _under_header(rows: dict[int, list[str]], where: str) -> pd.DataFrame:
     if short := [number for number, row in body.items() if len(row) < width]:
         log.warning("%s: rows that end early are filled with blanks: %s", where, listing(short, 5))
     cells = [row if len(row) == width else (row + [""] * width)[:width] for row in body.values()]
-    return as_table(pd.DataFrame(cells, columns=header[:width], dtype=object), where).set_axis(list(body))
+    return as_table(pd.DataFrame(cells, columns=header, dtype="str"), where).set_axis(list(body))

@@ -1,5 +1,6 @@
 """The export's results on test data, beside the baselines'."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def agent_metrics(model: Model, record: Record, result: Result) -> dict[str, Any
     """`result` is the test rows at the default point. Every other point was fixed on validation data too."""
     about, market = model.description, Market(record.costs)
 
-    def at(**terms: float) -> Point:
+    def at(**terms: float | None) -> Point:
         return terms | record.score(Outcome.of(model.run_values(record.values["test"], **terms)))
 
     shown = {*np.linspace(0, len(about.curve) - 1, POINTS).round().astype(int), about.default}
@@ -33,7 +34,7 @@ def agent_metrics(model: Model, record: Record, result: Result) -> dict[str, Any
         },
         "validation": about.curve[about.default],
         "curves": {
-            "agent": [at(price=about.curve[index]["price"]) for index in sorted(shown)],
+            "agent": [at(price=about.curve[i]["price"], max_cost=about.curve[i]["max_cost"]) for i in sorted(shown)],
             "agent_hard": [at(max_cost=float(limit)) for limit in limits],
         },
     }
@@ -43,8 +44,12 @@ def add_baselines(metrics: dict[str, Any], model: Model, record: Record, compari
     """Each baseline point also says how the agent does at that point's cost, on the same rows."""
     y = record.labels["test"]
 
+    @functools.cache
+    def agent(price: float, limit: float) -> Outcome:
+        return Outcome.of(model.run_values(record.values["test"], price=price, max_cost=limit))
+
     def beside(outcome: Outcome) -> Point:
-        ours = Outcome.of(model.run_values(record.values["test"], budget=float(outcome.cost.mean())))
+        ours = agent(*model.terms(budget=float(outcome.cost.mean())))
         lead = 1.0 * (ours.prediction == y) - (outcome.prediction == y)
         return record.score(outcome) | {"agent": record.score(ours), "agent_lead_se": standard_error(lead)}
 

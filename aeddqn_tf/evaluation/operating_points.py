@@ -1,7 +1,7 @@
 """On validation data: which prices to offer, how far to trust the probabilities, and where to run by default."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -35,6 +35,25 @@ def sweep_prices(run: Callable[[float], Result], lowest: float, halvings: int = 
         if not rising or cost[price] > cost[rising[-1]]:
             rising.append(price)
     return {price: results[price] for price in rising}
+
+
+def fill_gaps(
+    results: dict[float, Result], run: Callable[[float, float], Result], loss: Callable[[Result], float], least: float
+) -> dict[tuple[float, float], Result]:
+    """Results by price and limit. A price that buys the first feature often buys a second too, so the cost can jump.
+    The dearer price under a hard limit lies in between; it is kept where it beats the cheaper point."""
+    filled: dict[tuple[float, float], Result] = {}
+    for price, dearer in results.items():
+        top = dearer["cost"].mean()
+        if filled and top > (1 + 2 * COST_STEP) * (last := next(reversed(filled.values())))["cost"].mean():
+            limits = np.unique([least, *np.quantile(dearer["cost"], np.linspace(0, 0.9, 4), method="lower")])
+            # With no room to look ahead, a purchase is worth less: hence the lower price.
+            tried = {terms: run(*terms) for terms in product((price, price / 2), limits[limits >= least].tolist())}
+            for terms, result in sorted(tried.items(), key=lambda item: item[1]["cost"].mean()):
+                if (1 + COST_STEP) * last["cost"].mean() < result["cost"].mean() < top and loss(result) < loss(last):
+                    filled[terms] = last = result
+        filled[price, np.inf] = dearer
+    return filled
 
 
 def fit_temperature(logits: np.ndarray, y: np.ndarray, tilt: np.ndarray) -> float:

@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from aeddqn_tf.data.costs import Costs
+from aeddqn_tf.data.output import whole
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.evaluation.scores import Outcome, Point, score
 from aeddqn_tf.market import Market
@@ -39,7 +40,8 @@ class Record:
     def save(self, run: Path) -> None:
         arrays = {name: x for name, x in vars(self).items() if name not in (*PER_SPLIT, "costs")}
         arrays |= {f"{split}_{name}": getattr(self, name)[split] for name in PER_SPLIT for split in SPLITS}
-        np.savez(run / FILE, **arrays, **asdict(self.costs))
+        with whole(run / FILE) as partial:
+            np.savez(partial, **arrays, **asdict(self.costs))
 
 
 def load_record(run: str | Path) -> Record:

@@ -6,11 +6,12 @@ from sklearn.tree import DecisionTreeClassifier
 from aeddqn_tf.problem import Basis
 
 ROWS = 20_000  # Enough to place quantiles and thresholds.
+NUMBERS = 20_000_000
 
 
 def linear_basis(values: np.ndarray, bins: int = 1, nearness: np.ndarray | None = None) -> Basis:
     """Ramps of equal length, over the range that all the numbers share."""
-    values = values[:ROWS]
+    values = values[: min(ROWS, NUMBERS // values[0].size)]
     low, length = float(values.min()), max(float(np.ptp(values)), 1e-6) / bins
     starts = low + length * np.arange(bins)
     mean = np.stack([np.clip((values - np.float32(s)) / length, 0, 1).mean(axis=0) for s in starts], axis=2)

@@ -1,17 +1,19 @@
 """Train the DCAE."""
 
 import math
-import time
+from collections.abc import Iterator
+from functools import partial
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from aeddqn_tf.cluster import Cluster, cluster
 from aeddqn_tf.data.dataset import Samples
 from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.dcae import build_dcae, build_decoder, build_encoder
-from aeddqn_tf.monitor import Monitor
-from aeddqn_tf.optimizer import make_optimizer, training_dtype
+from aeddqn_tf.monitor import Monitor, repeat
+from aeddqn_tf.optimizer import descend, make_optimizer, training_dtype
 from aeddqn_tf.settings import EncoderSettings
 
 ROUNDS = 100  # Steps of the progress bar, and points in the logs.
@@ -28,13 +30,14 @@ def train_dcae(
         encoder = build_encoder(shape, settings.channels, settings.latents, seeds, dtype)
         return encoder, build_decoder(shape, settings.latents, seeds, dtype)
 
-    parts = build(training_dtype())
-    dcae = build_dcae(*parts, classes, settings.head_noise, seed)
-    batch = min(settings.batch, len(train))
+    team, batch = cluster(), min(settings.batch, len(train))
     steps = max(settings.least_steps, math.ceil(settings.epochs * len(train) / batch))
     rounds = np.array_split(np.arange(steps), min(ROUNDS, steps))
-    optimizer = make_optimizer(settings.learning_rate, steps, settings.weight_decay)
-    optimizer.build(dcae.trainable_variables)
+    with team.strategy.scope():
+        parts = build(training_dtype())
+        dcae = build_dcae(*parts, classes, settings.head_noise, seed + team.worker)
+        optimizer = make_optimizer(settings.learning_rate, steps, settings.weight_decay)
+        optimizer.build(dcae.trainable_variables)
 
     def losses(images: tf.Tensor, labels: tf.Tensor, training: bool) -> dict[str, tf.Tensor]:
         rebuilt, logits = dcae(images, training=training)
@@ -48,40 +51,45 @@ def train_dcae(
             figures["loss"] += settings.class_weight * figures["class_loss"]
         return figures
 
-    @tf.function(autograph=False)
-    def step(images: tf.Tensor, labels: tf.Tensor, draw: tf.Tensor) -> dict[str, tf.Tensor]:
+    def learn(batch: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
+        images, labels, draw = batch
         images = augment(tf.cast(images, tf.float32), settings, draw)
-        with tf.GradientTape() as tape:
-            figures = losses(images, labels, training=True)
-        weights = [variable.value for variable in dcae.trainable_variables]
-        optimizer.apply(tape.gradient(figures["loss"], weights, unconnected_gradients="zero"))
-        return figures
+        return descend(optimizer, dcae.trainable_variables, lambda: losses(images, labels, training=True))
 
+    step = tf.function(lambda stream: team.mean(learn, team.each(stream.get_next)), autograph=False)
     validate = tf.function(lambda x, y: losses(tf.cast(x, tf.float32), y, False), autograph=False)
-    checked = validation.take(slice(2000))
-    per_epoch = len(train) // batch
-    epoch, order = -1, np.arange(0)
+    checked, stream = validation.take(slice(2000)), None
     variables = [variable.value for variable in dcae.variables + optimizer.variables]
     for index in monitor.rounds("encoder", len(rounds), variables):
-        start, history = time.perf_counter(), []
-        for number in rounds[index]:
-            if number // per_epoch != epoch:
-                epoch = number // per_epoch
-                order = np.random.default_rng([seed, epoch]).permutation(len(train))
-            rows = order[number % per_epoch * batch :][:batch]
-            history.append(step(train.x[rows], train.y[rows].astype(np.int64), np.array([seed, number])))
-        figures = {name: float(np.mean([entry[name] for entry in history])) for name in history[0]}
-        figures["images_per_second"] = batch * len(history) / (time.perf_counter() - start)
+        stream = stream or iter(_batches(train, batch, range(rounds[index][0], steps), seed, team))
+        figures, pace = repeat(partial(step, stream), len(rounds[index]))
+        figures["images_per_second"], done = batch * pace, rounds[index][-1] + 1
         if monitor.folder and (len(rounds) - 1 - index) % VALIDATE_EVERY == 0:
             scores = validate(checked.x, checked.y.astype(np.int64))
             figures |= {f"validation_{name}": float(value) for name, value in scores.items()}
-            monitor.image("encoder/reconstructions", number + 1, _side_by_side(checked.x[:12], dcae))
-        monitor.scalars("encoder", number + 1, figures)
+            monitor.image("encoder/reconstructions", done, _side_by_side(checked.x[:12], dcae))
+        monitor.scalars("encoder", done, figures)
 
     encoder, decoder = build("float32")
     for frozen, trained in zip((encoder, decoder), parts, strict=True):
-        frozen.set_weights(trained.get_weights())
+        frozen.set_weights([team.from_chief(x) for x in trained.get_weights()])  # Batch statistics differ by worker.
     return encoder, decoder
+
+
+def _batches(train: Samples, batch: int, steps: range, seed: int, team: Cluster) -> tf.data.Dataset:
+    """Each local replica's images, labels and random seed for each step. A step's rows depend on its number alone."""
+    per_epoch, size = len(train) // batch, math.ceil(batch / team.replicas)
+
+    def read() -> Iterator[tuple]:
+        for step in steps:
+            if step == steps[0] or step % per_epoch == 0:
+                order = np.random.default_rng([seed, step // per_epoch]).permutation(len(train))
+            rows = np.resize(order[step % per_epoch * batch :][:batch], (team.replicas, size))
+            for replica in team.local:
+                yield train.x[rows[replica]], train.y[rows[replica]], [seed, step * team.replicas + replica]
+
+    specs = [(size, *train.x.shape[1:]), tf.uint8], [(size,), tf.int64], [(2,), tf.int64]
+    return tf.data.Dataset.from_generator(read, output_signature=tuple(tf.TensorSpec(*s) for s in specs)).prefetch(4)
 
 
 def _side_by_side(images: np.ndarray, dcae: keras.Model) -> np.ndarray:

@@ -1,11 +1,13 @@
 """The one preparation that an image gets: in training, in `predict` and in the server."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 import tensorflow as tf
 
 from aeddqn_tf.data.images import read_image
+from aeddqn_tf.features.store import on_disk
 
 PIXELS_AT_ONCE = 2**24
 LUMA = [0.299, 0.587, 0.114]
@@ -38,4 +40,4 @@ def prepare_all(x: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if x.shape[1:] == shape:
         return x
     run: Callable = tf.function(lambda pixels: prepare(pixels, shape), [tf.TensorSpec([None] * 4, tf.uint8)])
-    return np.concatenate([np.zeros((0, *shape), np.uint8), *map(run, image_batches(x, 512))])
+    return on_disk(chain([np.zeros((0, *shape), np.uint8)], map(run, image_batches(x, 512))))

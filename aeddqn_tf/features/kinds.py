@@ -11,12 +11,12 @@ from aeddqn_tf.data.dataset import Samples
 from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
 from aeddqn_tf.features.encoder_training import train_dcae
+from aeddqn_tf.features.store import extract_all
 from aeddqn_tf.features.synthetic import training_rows
 from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.problem import Basis
 from aeddqn_tf.task import Task
 
-BATCH = 500
 LEAST_ROWS = 30_000  # Few images are encoded in more views.
 
 
@@ -28,11 +28,6 @@ class Features:
     labels: np.ndarray
     variables: Sequence[tf.Variable] = field(default_factory=list)
     decode: Callable[[np.ndarray], tf.Tensor] | None = None  # Latents `[rows, features]` -> images in 0..1.
-
-
-def extract_all(extract: Callable[..., tf.Tensor], x: np.ndarray) -> np.ndarray:
-    run = tf.function(extract, [tf.TensorSpec([None, *x.shape[1:]], x.dtype)], autograph=False)
-    return np.concatenate([run(x[start : start + BATCH]) for start in range(0, max(1, len(x)), BATCH)])
 
 
 def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
@@ -51,12 +46,12 @@ def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
 
     least = task.settings.features.views
     views = least and min(16, max(least, math.ceil(LEAST_ROWS / len(train))))
-    rows = np.tile(np.arange(len(train)), views or 1)
+    labels = np.tile(train.y, views or 1)
     with monitor.bar("latents", 1) as bar:
-        values = extract_all(view if views else extract, train.x[rows])
+        values = extract_all(view if views else extract, train.x, views or 1)
         bar.update()
-    basis = binned_basis(values, train.y[rows], [0] * settings.latents, task.settings.features.bins, 0)
-    return Features(extract, basis, values, train.y[rows], [weight.value for weight in encoder.weights], decoder)
+    basis = binned_basis(values, labels, [0] * settings.latents, task.settings.features.bins, 0)
+    return Features(extract, basis, values, labels, [weight.value for weight in encoder.weights], decoder)
 
 
 def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:

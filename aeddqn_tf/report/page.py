@@ -57,7 +57,7 @@ def _budgets(metrics: dict[str, Any]) -> list[Point]:
     curve = metrics["curves"]["agent"]
     costs = np.array([point["mean_cost"] for point in curve])
     near = {np.abs(costs - cost).argmin() for cost in np.linspace(0, costs.max(), BUDGETS)}
-    return [p for index, p in enumerate(curve) if index in near or p["price"] == metrics["test"]["price"]]
+    return [p for index, p in enumerate(curve) if index in near or p["mean_cost"] == metrics["test"]["mean_cost"]]
 
 
 def _template() -> jinja2.Template:

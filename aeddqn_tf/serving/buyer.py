@@ -1,6 +1,7 @@
 """The buying loop. Validation, `predict`, `ask`, the estimator and TF Serving all run this graph."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -37,30 +38,22 @@ class Buyer:
         return {"prediction": prediction, "confidence": confidence, "probabilities": probabilities}
 
     def _decide(
-        self,
-        state: tf.Tensor,
-        known: tf.Tensor,
-        blank: tf.Tensor,
-        spent: tf.Tensor,
-        price: tf.Tensor,
-        limit: tf.Tensor,
+        self, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, bought: tf.Tensor, terms: Sequence[tf.Tensor]
     ) -> Tensors:
-        """The best feature that is not blank, or -1 to stop. The network is never told what is blank."""
-        market, features = self._market, self._valuer.features
+        """The best feature that is not `closed`, or -1 to stop. The network is never told what is blank."""
+        market, (spent, price, limit) = self._market, terms
         due = market.due(tf.cast(known, tf.float64))
-        bought = tf.reduce_sum(tf.cast(known & ~market.free, tf.int32), axis=1)
-        cap = tf.where(bought < self.max_purchases, limit, tf.constant(-1, tf.float64))
-        terms = [tf.cast(x, tf.float32) for x in (due / market.unit, price, (limit - spent) / market.unit)]
-        valuation = self._valuer.value(state, Offer(terms[0], ~known & market.affordable(due, spent, cap), *terms[1:]))
-        buy, stop = valuation.q[:, :features], tf.reduce_max(valuation.q[:, features:], axis=1)
-        possible = tf.where(blank, -np.inf, buy)
-        choice, best = tf.argmax(possible, axis=1, output_type=tf.int32), tf.reduce_max(possible, axis=1)
-        cost = tf.gather(tf.broadcast_to(due, tf.shape(known)), choice, batch_dims=1)
+        cap = tf.where(bought < self.max_purchases, limit, np.float64(-1))
+        open_ = ~closed & market.affordable(due, spent, cap)
+        scaled = [tf.cast(x, tf.float32) for x in (due / market.unit, price, (limit - spent) / market.unit)]
+        valuation = self._valuer.value(state, Offer(scaled[0], open_, *scaled[1:]))
+        choice = tf.argmax(valuation.buy, axis=1, output_type=tf.int32)
+        buying = tf.reduce_max(valuation.buy, axis=1) > valuation.stop
+        cost = tf.gather(due[0], choice) if due.shape[0] == 1 else tf.gather(due, choice, batch_dims=1)
         return {
-            "feature": tf.where(best > stop, choice, -1),
-            "cost": tf.where(best > stop, cost, tf.zeros_like(cost)),
+            "feature": tf.where(buying, choice, -1),
+            "cost": tf.where(buying, cost, np.float64(0)),
             "logits": valuation.logits,
-            "met": buy > tf.maximum(best, stop)[:, None],  # The blanks that it would have asked for first.
         }
 
     def _step(
@@ -68,48 +61,54 @@ class Buyer:
     ) -> Tensors:
         """One decision from what is known so far. Free features are asked for before any other."""
         known = ~_blanks(values)
-        state = self._valuer.embedding.state(self._table, values, known)
-        decision = self._decide(state, known, unavailable, spent, price, limit)
-        free = self._market.free & ~known & ~unavailable
-        first_free = tf.reduce_any(free, axis=1)
-        return self._answer(decision["logits"]) | {
-            "feature": tf.where(first_free, tf.argmax(free, axis=1, output_type=tf.int32), decision["feature"]),
-            "cost": self._rounded(decision["cost"] * tf.cast(~first_free, tf.float64)),
-        }
+        state, closed = self._valuer.embedding.state(self._table, values, known), known | unavailable
+        bought = tf.reduce_sum(tf.cast(known & ~self._market.free, tf.int32), axis=1)
+        decision = self._decide(state, known, closed, bought, (spent, price, limit))
+        feature, cost = decision["feature"], self._rounded(decision["cost"])
+        if self._market.free.any():
+            free = self._market.free & ~closed
+            first = tf.reduce_any(free, axis=1)
+            feature = tf.where(first, tf.argmax(free, axis=1, output_type=tf.int32), feature)
+            cost = tf.where(first, np.float64(0), cost)
+        return self._answer(decision["logits"]) | {"feature": feature, "cost": cost}
 
     def _run(self, values: tf.Tensor, price: tf.Tensor, limit: tf.Tensor) -> Tensors:
         """Whole episodes. A row that has answered leaves the batch, and costs no more work."""
-        embedding, count, blank = self._valuer.embedding, tf.shape(values)[0], _blanks(values)
+        embedding, count, free = self._valuer.embedding, tf.shape(values)[0], self._market.free
 
-        def advance(turn: tf.Tensor, rows: tf.Tensor, state: tf.Tensor, known: tf.Tensor, out: Tensors) -> tuple:
-            terms = [tf.gather(x, rows) for x in (blank, out["cost"], price, limit)]
-            decision, at = self._decide(state, known, *terms), rows[:, None]
-            buying = tf.where(decision["feature"] >= 0)[:, 0]
-            rows, feature, state, known = (tf.gather(x, buying) for x in (rows, decision["feature"], state, known))
-            met = tf.where(decision["met"])
-            out = {
-                "logits": tf.tensor_scatter_nd_update(out["logits"], at, decision["logits"]),
-                "cost": tf.tensor_scatter_nd_add(out["cost"], at, decision["cost"]),
-                "order": tf.tensor_scatter_nd_update(out["order"], tf.stack([rows, 0 * rows + turn], 1), feature),
-                "met": tf.concat([out["met"], tf.gather(keys, tf.gather(at[:, 0], met[:, 0])) + met[:, 1]], 0),
-            }
+        def advance(rows: tf.Tensor, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, out: Tensors) -> tuple:
+            bought, *terms = (tf.gather(x, rows) for x in (out["bought"], out["cost"], price, limit))
+            decision = self._decide(state, known, closed, bought, terms)
+            out = out | {"logits": tf.tensor_scatter_nd_update(out["logits"], rows[:, None], decision["logits"])}
+
+            asking = tf.where(decision["feature"] >= 0)[:, 0]
+            running = rows, decision["feature"], decision["cost"], bought, state, known, closed
+            rows, feature, cost, bought, state, known, closed = (tf.gather(x, asking) for x in running)
             value = tf.gather_nd(values, tf.stack([rows, feature], axis=1))
-            state += embedding.sum(self._table, tf.range(tf.size(rows)), feature, value, tf.size(rows))
-            return turn + 1, rows, state, known | tf.one_hot(feature, known.shape[1], True, False), out
+            had = ~_blanks(value)  # Asking for a blank only closes it.
+            got = tf.where(had)[:, 0]
+            state += embedding.sum(self._table, got, tf.gather(feature, got), tf.gather(value, got), tf.size(rows))
+            for name, x in {"cost": cost * tf.cast(had, tf.float64), "bought": had, "blanks": ~had}.items():
+                out[name] = tf.tensor_scatter_nd_add(out[name], rows[:, None], tf.cast(x, out[name].dtype))
+            turn, at = tf.stack([rows, bought], axis=1), tf.stack([tf.range(tf.size(rows)), feature], axis=1)
+            out["order"] = tf.tensor_scatter_nd_update(out["order"], turn, tf.where(had, feature, -1))
+            known = tf.tensor_scatter_nd_update(known, at, had)
+            return rows, state, known, tf.tensor_scatter_nd_update(closed, at, tf.ones_like(had)), out
 
-        known = self._market.free & ~blank
-        keys = tf.range(tf.cast(count, tf.int64)) * self._valuer.features
+        closed = tf.tile(free[None], [count, 1])
+        known = closed & ~_blanks(values) if free.any() else closed
         out = {
             "logits": tf.zeros([count, self._valuer.classes]),
             "cost": tf.zeros([count], tf.float64),
             "order": tf.fill([count, self.max_purchases], -1),
-            "met": tf.where(tf.reshape(self._market.free & blank, [-1]))[:, 0],
+            "bought": tf.zeros([count], tf.int32),
+            "blanks": tf.math.count_nonzero(
+                _blanks(tf.gather(values, np.flatnonzero(free), axis=1)), 1, dtype=tf.int32
+            ),
         }
-        start = (0, tf.range(count), embedding.state(self._table, values, known), known, out)
-        out = tf.while_loop(lambda turn, rows, *_: tf.size(rows) > 0, advance, start)[-1]
-        met = tf.cast(tf.unique(out.pop("met")).y // self._valuer.features, tf.int32)
-        blanks = tf.math.unsorted_segment_sum(tf.ones_like(met), met, count)
-        return out | self._answer(out["logits"]) | {"cost": self._rounded(out["cost"]), "blanks": blanks}
+        start = (tf.range(count), embedding.state(self._table, values, known), known, closed, out)
+        out = tf.while_loop(lambda rows, *_: tf.size(rows) > 0, advance, start)[-1]
+        return out | self._answer(out["logits"]) | {"cost": self._rounded(out["cost"])}
 
     def _rounded(self, cost: tf.Tensor) -> tf.Tensor:
         """So that 20.68 + 2.10 reads 22.78."""
@@ -119,4 +118,4 @@ class Buyer:
 
 
 def _blanks(values: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_any(tf.math.is_nan(values), axis=2)
+    return tf.reduce_any(tf.math.is_nan(values), axis=-1)

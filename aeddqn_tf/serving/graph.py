@@ -18,12 +18,14 @@ def build_graph(buyer: Buyer, features: Features, description: Description) -> t
     """What `Model` calls: `extract`, `terms`, `run` and `step`."""
     curve, shape = description.curve, tuple(description.image_shape)
     costs, prices = (np.array([point[key] for point in curve]) for key in ("mean_cost", "price"))
+    limits = np.array([point["max_cost"] or np.inf for point in curve])
 
     def terms(budget: tf.Tensor, max_cost: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The price and the limit that serve a budget and a hard limit. Negative or NaN means none."""
         affordable = tf.searchsorted(costs, budget, "right") - 1
         point = tf.where(budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default))
-        return tf.gather(prices, point), tf.where(max_cost >= 0, max_cost, np.float64(np.inf))
+        limit = tf.gather(limits, point)
+        return tf.gather(prices, point), tf.where(max_cost >= 0, tf.minimum(max_cost, limit), limit)
 
     graph = tf.Module()
     graph.weights = [*buyer.variables, *features.variables]

@@ -56,10 +56,9 @@ class Model:
         about = self.description
         if isinstance(samples, str | Path):
             shape, id_column = about.image_shape, about.id_column
-            x = read_inputs(Path(samples), columns=about.columns, image_shape=shape, id_column=id_column).x
-        else:
-            x = arrays_to_inputs(samples, about.columns, about.image_shape)
-        frame = self.to_frame(self.run(x, **terms))
+            parts = read_inputs(Path(samples), columns=about.columns, image_shape=shape, id_column=id_column)
+            return self.to_frame(_joined(self.run(part.x, **terms) for part in parts))
+        frame = self.to_frame(self.run(arrays_to_inputs(samples, about.columns, about.image_shape), **terms))
         return frame.set_axis(samples.index) if isinstance(samples, pd.DataFrame) else frame
 
     def next_step(
@@ -130,8 +129,10 @@ class Model:
     ) -> tuple[float, float]:
         """The price and the limit that the agent runs at."""
         check_terms(budget, price, max_cost)
+        if price is not None:
+            return price, np.inf if max_cost is None else max_cost
         chosen, limit = self._graph.terms(*(np.array([-1 if x is None else x], float) for x in (budget, max_cost)))
-        return float(chosen[0]) if price is None else price, float(limit[0])
+        return float(chosen[0]), float(limit[0])
 
     def to_frame(self, result: Result) -> pd.DataFrame:
         names = np.array(self.features, object)

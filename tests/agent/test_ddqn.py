@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from aeddqn_tf.agent.ddqn import RetraceDdqnAgent
-from aeddqn_tf.agent.environment import NEVER, AcquisitionEnvironment
+from aeddqn_tf.agent.environment import AcquisitionEnvironment
 from aeddqn_tf.agent.networks import VALUERS
 from aeddqn_tf.agent.policy import QNetwork
 from aeddqn_tf.agent.replay import EpisodeReplay
@@ -43,7 +43,8 @@ def test_the_emitted_probability_is_how_often_the_action_is_taken(problem, objec
     run = wire(problem, objective=objective, limited_share=0, prices=(0.002, 2))
     first = run.env.reset()
     row = int(np.argmax(first.observation["price"]))
-    decision = run.agent.collect_policy.action(tf.nest.map_structure(lambda x: tf.gather(x, [row] * 20_000), first))
+    copies = tf.nest.map_structure(lambda x: tf.gather(x, [row] * 20_000), first)
+    decision = run.agent.collect_policy.action(copies, run.agent.collect_policy.get_initial_state(20_000))
     action, probability = decision.action.numpy(), decision.info.numpy()
     assert len(set(action)) > 3
     assert np.bincount(action)[action] / len(action) == pytest.approx(probability, abs=0.012)
@@ -54,7 +55,7 @@ def test_replay_holds_whole_episodes(problem):
     episodes = {name: x.numpy() for name, x in run.replay.sample(300, run.random).items()}
     assert (episodes["step"] + 1).sum() >= 300 and episodes["step"].max() > 1
     for row, length in enumerate(episodes["step"]):
-        assert episodes["known_at"][row, episodes["action"][row, :length]].tolist() == list(range(1, length + 1))
+        assert episodes["features"][row, 1 : length + 1].tolist() == episodes["action"][row, :length].tolist()
         assert episodes["action"][row, length] >= 5
         assert -episodes["reward"][row, :length].sum() == pytest.approx(
             episodes["price"][row] * episodes["spent"][row], rel=1e-4
@@ -62,9 +63,17 @@ def test_replay_holds_whole_episodes(problem):
         assert episodes["spent"][row] <= episodes["limit"][row] * 1.00001
 
 
+def while_acting(network, observations):
+    state, values = np.zeros((1, 16), np.float32), []
+    for t in observations["step"]:
+        valuation, _, state = network.assess({name: x[t : t + 1] for name, x in observations.items()}, state)
+        values.append(valuation.q[0])
+    return np.array(values)
+
+
 @pytest.mark.parametrize("double", [True, False])
 def test_the_loss_is_retrace_on_what_the_networks_said_while_acting(problem, double):
-    """Recompute it one episode at a time from observations, with no running sums and no padding."""
+    """Recompute it one episode at a time from observations, step by step and with no padding."""
     run = wire(problem, objective="reward", prices=(0.1, 0.1), discount=0.9, target_epsilon=0.2, double=double)
     batch = run.replay.sample(40, run.random)
     errors = []
@@ -72,11 +81,11 @@ def test_the_loss_is_retrace_on_what_the_networks_said_while_acting(problem, dou
         episode = {name: x.numpy()[row] for name, x in batch.items()}
         times = np.arange(episode["step"] + 1, dtype=np.int32)
         observation = {name: np.stack([episode[name]] * len(times)) for name in ("values", "limit", "price")} | {
-            "known_at": np.where(episode["known_at"] <= times[:, None], 0, NEVER),
+            "features": np.where(np.arange(6) <= times[:, None], episode["features"], -1),
             "step": times,
             "spent": np.float32([-episode["reward"][:t].sum() / 0.1 for t in times]),
         }
-        online, target = (network.assess(observation)[0].q.numpy() for network in run.networks)
+        online, target = (while_acting(network, observation) for network in run.networks)
         allowed = online > -1e8
         pi = (
             0.2 * allowed / allowed.sum(axis=1, keepdims=True)

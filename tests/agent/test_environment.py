@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aeddqn_tf.agent.environment import NEVER, AcquisitionEnvironment
+from aeddqn_tf.agent.environment import AcquisitionEnvironment
 from aeddqn_tf.settings import AgentSettings
 
 UNIT = (1 + 2 + 8 + 9) / 4  # The mean cost of the priced features, each as a first purchase.
@@ -17,7 +17,7 @@ def test_passes_the_validation_of_tf_agents(problem):
     from tf_agents.environments.utils import validate_py_environment
 
     def splitter(observation):
-        return observation, np.pad(observation["known_at"] == NEVER, [(0, 0), (0, 2)], constant_values=1).astype(int)
+        return observation, (observation["features"][:, :, None] != np.arange(7)).all(axis=1).astype(int)
 
     assert validate_py_environment(environment(problem, 8), 50, splitter) is None
 
@@ -45,11 +45,11 @@ def test_an_answer_earns_one_or_minus_one_and_only_then_shows_the_label(problem)
 
 def test_only_free_and_bought_values_are_seen(problem):
     env = environment(problem)
-    assert (env.reset().observation["values"][..., 0] != 0).tolist() == [[1, 0, 0, 0, 0]] * 2
-    assert (env.step(np.array([2, 4])).observation["values"][..., 0] != 0).tolist() == [
-        [1, 0, 1, 0, 0],
-        [1, 0, 0, 0, 1],
-    ]
+    assert env.reset().observation["features"].tolist() == [[0, -1, -1, -1, -1, -1]] * 2
+    seen = env.step(np.array([2, 4])).observation
+    assert seen["features"][:, :3].tolist() == [[0, 2, -1], [0, 4, -1]] and not seen["values"][:, 2:].any()
+    for features, values in zip(seen["features"][:, :2], seen["values"][:, :2], strict=True):
+        assert (problem.values[:, features] == values).all(axis=(1, 2)).sum() == 1
 
 
 def test_rows_restart_one_by_one(problem):

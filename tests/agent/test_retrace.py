@@ -44,7 +44,7 @@ def test_equals_the_published_sum(seed, length, trace_decay):
 
 @pytest.mark.parametrize(("epsilon", "policy", "value"), [(0.0, [0, 1, 0], 20), (0.2, [0.1, 0.8, 0.1], 26)])
 def test_one_network_chooses_and_the_other_values(epsilon, policy, value):
-    chooser, valuer, exploring = np.float32([[[1, 3, 2]], [[10, 20, 90]], [[0.5, 0, 0.5]]])
-    pi, v = double_q(chooser, valuer, exploring, epsilon)
-    assert pi.numpy()[0] == pytest.approx(policy)
+    chooser, valuer, exploring = np.float32([[[1, 3, 2]], [[10, 20, 90]], [[4, 0, 4]]]).repeat(3, axis=1)
+    pi, v = double_q(chooser, valuer, exploring, epsilon, np.arange(3))
+    assert pi.numpy() == pytest.approx(policy)
     assert v.numpy()[0] == pytest.approx(value)

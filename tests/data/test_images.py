@@ -80,13 +80,13 @@ def test_a_truncated_image_is_named(tmp_path):
     with pytest.raises(InputError, match=r"3\.PNG cannot be read"):
         load_dataset(str(tmp_path))
     with pytest.raises(InputError, match=r"3\.PNG cannot be read"):
-        read_inputs(tmp_path, **MODEL)
+        next(read_inputs(broken, **MODEL))
 
 
 def test_inputs_are_a_folder_or_one_image(tmp_path):
     folder = make_classes(tmp_path, count=2) / "NA"
-    assert read_inputs(folder, **MODEL).ids.tolist() == ["0.PNG", "1.PNG"]
-    assert read_inputs(folder / "1.PNG", **MODEL).x.tolist() == [str(folder / "1.PNG")]
+    assert next(read_inputs(folder, **MODEL)).ids.tolist() == ["0.PNG", "1.PNG"]
+    assert next(read_inputs(folder / "1.PNG", **MODEL)).x.tolist() == [str(folder / "1.PNG")]
 
 
 def test_each_image_in_an_array_is_scaled_on_its_own():
@@ -109,7 +109,7 @@ def test_npz_files_hold_images_or_a_table(tmp_path):
     np.savez(path, x=x[:, 0, 0], y=[b"a", b"b"] * 10)
     data = load_dataset(str(path), ignore=["x1"])
     assert data.classes == ("a", "b")
-    inputs = read_inputs(path, columns=data.columns, image_shape=(), id_column=None)
+    inputs = next(read_inputs(path, columns=data.columns, image_shape=(), id_column=None))
     np.testing.assert_array_equal(inputs.x, x[:, 0, 0, ::2])
 
 

@@ -172,14 +172,14 @@ def test_categories_come_from_training_rows_and_are_capped(write):
 
 def test_inputs_are_matched_by_name(write):
     path = write("extra,Colour,smoker,dose,who\nx,Blue,Y,1.5,ann\n\n,green,0,?,bo\n")
-    inputs = read_inputs(path, columns=COLUMNS, image_shape=(), id_column="who")
+    inputs = next(read_inputs(path, columns=COLUMNS, image_shape=(), id_column="who"))
     np.testing.assert_array_equal(inputs.x, [[1.5, 1, 1], [np.nan, 0, -1]])
     assert (inputs.ids.tolist(), inputs.y.tolist()) == (["ann", "bo"], [-1, -1])
-    assert read_inputs(path, columns=COLUMNS, image_shape=(), id_column="absent").ids.tolist() == ["1", "2"]
+    assert next(read_inputs(path, columns=COLUMNS, image_shape=(), id_column="absent")).ids.tolist() == ["1", "2"]
     with pytest.raises(InputError, match="no column 'age'"):
-        read_inputs(path, columns=[Column("age")], image_shape=(), id_column=None)
+        next(read_inputs(path, columns=[Column("age")], image_shape=(), id_column=None))
     with pytest.raises(InputError, match="the model takes images"):
-        read_inputs(path, columns=(), image_shape=(8, 8, 1), id_column=None)
+        next(read_inputs(path, columns=(), image_shape=(8, 8, 1), id_column=None))
 
 
 def test_a_labelled_table_is_read_whole_with_its_by_column(write):

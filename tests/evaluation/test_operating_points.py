@@ -42,6 +42,18 @@ def test_the_sweep_leaves_no_wide_gap_in_cost():
     assert (np.diff(costs) / costs[1:])[costs[:-1] > 2].max() < 0.05
 
 
+@pytest.mark.parametrize(("helps", "costs"), [(True, [0, 1, 2, 2.5]), (False, [0, 2.5])])
+def test_a_jump_in_cost_is_filled_by_hard_limits_that_help(helps, costs):
+    def run(price, limit=np.inf):
+        return {"cost": np.minimum([2.0, 3.0], limit) * (price < 1)}
+
+    def loss(result):
+        return -helps * result["cost"].mean()
+
+    filled = operating_points.fill_gaps({2: run(2), 0.5: run(0.5)}, run, loss, least=1)
+    assert [result["cost"].mean() for result in filled.values()] == costs
+
+
 def test_the_temperature_undoes_overconfidence():
     random = np.random.default_rng(0)
     logits = random.normal(size=(1, 20_000, 3))

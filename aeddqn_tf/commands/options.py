@@ -1,0 +1,64 @@
+"""The options of `train` -> a checked task. A run's folder records them, and `--repeat` reads them back."""
+
+import logging
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from aeddqn_tf import run_folder
+from aeddqn_tf.data.files import set_name
+from aeddqn_tf.data.loading import load_dataset
+from aeddqn_tf.errors import InputError
+from aeddqn_tf.settings import load_settings
+from aeddqn_tf.task import Task, make_task, parse_features, standard_configs
+
+log = logging.getLogger(__name__)
+
+DEFAULTS: dict[str, Any] = {"dataset": "digits", "seed": 0}
+FILES = ("data_dir", "validation", "test", "costs", "mistake_costs")
+RECORDED = (*DEFAULTS, *FILES, "label", "id", "ignore", "class_weights", "features", "config")
+
+
+def read_task(options: Namespace) -> tuple[Task, dict[str, Any]]:
+    """The task and its manifest. Options that were left out are filled in, from the run to repeat if there is one."""
+    earlier = run_folder.read_manifest(options.repeat) if options.repeat else None
+    if earlier and options.config:
+        raise InputError("--repeat takes its settings from the run. Leave out --config.")
+    for name, value in (earlier["options"] if earlier else DEFAULTS).items():
+        if getattr(options, name) in (None, []):
+            setattr(options, name, Path(value) if value and name in FILES else value)
+    if not 0 <= options.seed < 2**31:
+        raise InputError(f"The seed is {options.seed}. Give a whole number from 0 to {2**31 - 1}.")
+    configs = [earlier["settings"]] if earlier else options.config
+    load_settings(configs)  # A mistake in the settings should not wait for the data.
+
+    dataset = load_dataset(
+        options.dataset,
+        data_dir=options.data_dir,
+        validation=options.validation,
+        test=options.test,
+        label=options.label,
+        id_column=options.id,
+        ignore=options.ignore,
+        seed=options.seed,
+    )
+    kind, patch = parse_features(options.features, dataset)
+    standard = standard_configs(kind, dataset)
+    if shown := [f"those of {options.repeat}"] if earlier else dict.fromkeys([*standard, *configs]):
+        log.info("Settings: %s", ", ".join(shown))
+    stakes = options.costs, options.class_weights, options.mistake_costs
+    task = make_task(dataset, options.features, load_settings([*standard, *configs]), options.seed, *stakes)
+
+    suffix = {"pixels": ["pixels"], "patches": [f"patches{patch}"]}.get(kind, [])
+    name = "-".join([dataset.name, *suffix, *(Path(c).stem for c in options.config if c not in standard)])
+    manifest = run_folder.describe_run(task, _recorded(options)) | {"name": name}
+    if earlier:
+        run_folder.check_repeat(earlier, manifest, options.repeat)
+    return task, manifest
+
+
+def _recorded(options: Namespace) -> dict[str, Any]:
+    """With paths that hold from any folder."""
+    values = {name: getattr(options, name) for name in RECORDED}
+    paths = [*FILES] if set_name(options.dataset) else [*FILES, "dataset"]
+    return values | {name: str(Path(values[name]).expanduser().absolute()) for name in paths if values[name]}

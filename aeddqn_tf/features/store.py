@@ -1,0 +1,28 @@
+"""Arrays that may be larger than memory."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import tensorflow as tf
+
+
+def chunks(x: np.ndarray, rows: int) -> Iterator[np.ndarray]:
+    """At least one, even of no rows."""
+    return (x[start : start + rows] for start in range(0, max(1, len(x)), rows))
+
+
+def on_disk(batches: Iterable[np.ndarray]) -> np.ndarray:
+    """Join batches in a nameless temporary file, and map it. The system keeps in memory as much as fits."""
+    with tempfile.TemporaryFile() as file:
+        rows = 0
+        for batch in map(np.asarray, batches):
+            file.write(batch.tobytes())
+            rows += len(batch)
+        file.flush()
+        return np.asarray(np.memmap(file, batch.dtype, "r", shape=(rows, *batch.shape[1:]))) if rows else batch
+
+
+def extract_all(extract: Callable[[tf.Tensor], tf.Tensor], x: np.ndarray, times: int = 1) -> np.ndarray:
+    run = tf.function(extract, [tf.TensorSpec([None, *x.shape[1:]], x.dtype)], autograph=False)
+    return on_disk(run(batch) for _ in range(times) for batch in chunks(x, 500))

@@ -1,0 +1,25 @@
+"""`train` on the workers of `TF_CONFIG`. The chief runs the whole command, and the others only train beside it."""
+
+import logging
+from collections.abc import Callable
+
+from aeddqn_tf.backend import system_errors
+from aeddqn_tf.cluster import cluster
+from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.pipeline import fit
+from aeddqn_tf.task import Task
+
+log = logging.getLogger(__name__)
+
+
+@system_errors()
+def take_part(task: Task, identity: str, lead: Callable[[], None]) -> None:
+    log.info("Waiting for all the workers in TF_CONFIG.")
+    team = cluster()
+    log.info("This is worker %d of %d, counted from the chief, 0.", team.worker, team.workers)
+    team.check_same(identity)
+    if team.worker == 0:
+        lead()
+        team.from_chief(False)
+    while team.worker and team.from_chief(False):  # The chief says when it fits: a finished run needs no help.
+        fit(task, identity, Monitor())
