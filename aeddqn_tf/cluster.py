@@ -29,7 +29,7 @@ class Cluster:
 
     def mean(self, step: Callable[..., dict[str, tf.Tensor]], *inputs: Any) -> dict[str, tf.Tensor]:
         """Run `step` on every replica, and average its figures."""
-        return self.strategy.reduce("MEAN", self.strategy.run(step, inputs), axis=None)
+        return {name: self.strategy.reduce("MEAN", x, None) for name, x in self.strategy.run(step, inputs).items()}
 
     def from_chief(self, value: Any) -> np.ndarray:
         """The chief's numbers, on every worker. All must call it, and each waits for the others."""

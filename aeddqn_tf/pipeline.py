@@ -77,7 +77,7 @@ def _operating_points(
 
     def run(price: float, limit: float = np.inf) -> Result:
         result = in_batches(buyer.run, values, price, limit)
-        return {name: result[name] for name in ("logits", "cost", "order", "bought")}
+        return {name: result[name] for name in ("logits", "cost", "order")}
 
     def answers(result: Result) -> np.ndarray:
         return buyer.answer(result["logits"])["prediction"].numpy()

@@ -3,19 +3,19 @@
 The images' rows reuse the runs of `paper_table`, which runs first.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 import aeddqn_tf
-from aeddqn_tf.data.dataset import Column, Dataset, Samples
+from aeddqn_tf.data.dataset import Dataset
 from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
-from aeddqn_tf.evaluation.record import SPLITS
 from aeddqn_tf.pipeline import Monitor, fit
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import make_task
-from benchmarks.problems import pointer, xor
+from benchmarks.problems import LATENT_SETTINGS, pointer, saved_latents, xor
 from benchmarks.runs import Bench, table
 
 SHORT = {"agent": {"updates": 500}}
@@ -57,11 +57,8 @@ def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
         x, y, costs = {"pointer": pointer, "xor": xor}[name](3000, seed)
         return dataset_from_arrays(x, y, seed=seed), costs, {}
     if name == "latents":
-        record = aeddqn_tf.load_record(bench.out / "fashion_mnist-label_free")
-        train, validation, test = (Samples(record.values[s][..., 0], record.labels[s], record.ids[s]) for s in SPLITS)
-        columns = tuple(map(Column, record.features))
-        data = Dataset(name, tuple(record.classes), train, validation.take(slice(2000)), test, columns)
-        return data, None, {"features": {"bins": 3, "thresholds": 0}}
+        data = saved_latents(bench.out / "fashion_mnist-label_free")
+        return replace(data, validation=data.validation.take(slice(2000))), None, LATENT_SETTINGS
     options = bench.dataset(name)
     given = dict(zip(options[::2], options[1::2], strict=True))
     roles = {"label": given["--label"], "id_column": given.get("--id")}

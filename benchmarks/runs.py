@@ -20,11 +20,14 @@ Metrics = dict[str, Any]
 
 
 class Bench:
-    def __init__(self, description: str | None) -> None:
+    def __init__(self, description: str | None, parts: Sequence[str] = ()) -> None:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("data", type=Path, help="the folder of data sets that docs/results.md describes")
         parser.add_argument("--out", type=Path, default=Path("runs/benchmarks"))
+        if parts:
+            parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
         options = parser.parse_args()
+        self.parts = getattr(options, "only", [])
         self.data, self.out = options.data, options.out
 
     def dataset(self, name: str) -> list[Any]:

@@ -80,10 +80,15 @@ def patients(rows, seed):
     return table
 
 
-def train(root, *arguments, baselines=False):
+def quick_run(root, *arguments, baselines=False):
+    root.mkdir(exist_ok=True)
     (root / "quick.toml").write_text(QUICK.format(baselines=str(baselines).lower()))
     places = {"--config": "quick.toml", "--out": "run", "--export-dir": "model"}
-    run = Run(root, ["train", *map(str, arguments), *(f"{flag}={root / name}" for flag, name in places.items())])
+    return Run(root, ["train", *map(str, arguments), *(f"{flag}={root / name}" for flag, name in places.items())])
+
+
+def train(root, *arguments, baselines=False):
+    run = quick_run(root, *arguments, baselines=baselines)
     assert main(run.arguments) == 0
     return run
 

@@ -76,6 +76,8 @@ def test_a_mean_budget_is_met(trained):
 @pytest.mark.parametrize("objective", ["information", "reward"])
 def test_the_export_makes_the_trained_agents_moves(tmp_path, monkeypatch, objective):
     """Play the agent's own greedy policy in the tf-agents environment, and the SavedModel on the same rows."""
+    import tensorflow as tf
+
     from aeddqn_tf.agent import training
     from aeddqn_tf.agent.environment import AcquisitionEnvironment
 
@@ -88,12 +90,12 @@ def test_the_export_makes_the_trained_agents_moves(tmp_path, monkeypatch, object
 
     problem, settings, _ = problems[0]
     settings = settings.model_copy(update={"limited_share": 0, "environments": 1})
-    lengths = set()
+    lengths, act = set(), tf.function(agents[0].policy.action, autograph=False)
     for row in graded(25, 1)[0].astype(np.float32):
         env = AcquisitionEnvironment(replace(problem, values=row[None, :, None], labels=np.zeros(1, int)), settings, 0)
         time_step, state, actions = env.reset(), agents[0].policy.get_initial_state(1), []
         while not time_step.is_last():
-            action, state, _ = agents[0].policy.action(time_step, state)
+            action, state, _ = act(time_step, state)
             actions.append(int(action[0]))
             time_step = env.step(np.array(actions[-1:]))
         exported = model.run(row[None], price=0.02)

@@ -18,6 +18,7 @@ class Output(keras.Layer):
     def __init__(self, actions: int, nearness: np.ndarray | None, dtype: str, scale: float) -> None:
         super().__init__(name="output_adam", dtype=dtype)
         self._scale = scale
+        self._frozen: tf.Variable | None = None
         self._shares = np.ones((1, actions), np.float32)
         if nearness is not None:
             self._shares = np.vstack([self._shares, nearness.T])
@@ -28,9 +29,17 @@ class Output(keras.Layer):
         self.shared = self.add_weight(shape=(shape[1], terms), initializer="zeros")
         self.bias = self.add_weight(shape=(actions,), initializer="zeros")
 
+    def freeze(self) -> tf.Variable:
+        """Once training is over, add up the terms for good."""
+        self._frozen = tf.Variable(self._kernel(tf.float32), trainable=False)
+        return self._frozen
+
+    def _kernel(self, dtype: tf.DType) -> tf.Tensor:
+        return self._scale / self.own.shape[0] ** 0.5 * (self.own + self.shared @ tf.cast(self._shares, dtype))
+
     def call(self, x: tf.Tensor, action: tf.Tensor | None = None) -> tf.Tensor:
         """Every action's output, or each row's for its `action`: that one's gradient takes far less work."""
-        kernel = self._scale / x.shape[1] ** 0.5 * (self.own + self.shared @ tf.cast(self._shares, x.dtype))
+        kernel = self._kernel(x.dtype) if self._frozen is None else self._frozen
         if action is None:
             return tf.cast(tf.nn.bias_add(x @ kernel, self.bias), tf.float32)
         columns = tf.gather(tf.cast(tf.transpose(kernel), tf.float32), action)

@@ -77,6 +77,15 @@ class Valuer(abc.ABC):
     @abc.abstractmethod
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]: ...
 
+    def freeze(self) -> list[tf.Variable]:
+        """End training, and return the variables that the heads read from now on."""
+        variables = []
+        for layer in (layer for head in self.heads for layer in head.layers):
+            variables += (
+                [layer.freeze(), layer.bias.value] if isinstance(layer, Output) else [w.value for w in layer.weights]
+            )
+        return variables
+
     def _seed(self) -> int:
         return int(self._seeds.integers(2**31))
 

@@ -1,5 +1,6 @@
 """What every reader returns, and all that later stages know about the data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,3 +48,8 @@ class Dataset:
     id_column: str | None = None
     label: str | None = None  # The name of a table's label column.
     left_out: tuple[str, ...] = ()  # A table's columns that are neither a feature nor the label.
+
+
+def chunks(x: np.ndarray, rows: int) -> Iterator[np.ndarray]:
+    """At least one, even of no rows."""
+    return (x[start : start + rows] for start in range(0, max(1, len(x)), rows))

@@ -18,7 +18,7 @@ class Outcome:
 
     @classmethod
     def of(cls, result: dict[str, np.ndarray]) -> "Outcome":
-        return cls(result["prediction"], result["cost"], result["bought"])
+        return cls(result["prediction"], result["cost"], (result["order"] >= 0).sum(axis=1))
 
 
 def balanced_weights(y: np.ndarray) -> np.ndarray:

@@ -1,15 +1,12 @@
 """Arrays that may be larger than memory."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import tensorflow as tf
 
-
-def chunks(x: np.ndarray, rows: int) -> Iterator[np.ndarray]:
-    """At least one, even of no rows."""
-    return (x[start : start + rows] for start in range(0, max(1, len(x)), rows))
+from aeddqn_tf.data.dataset import chunks
 
 
 def on_disk(batches: Iterable[np.ndarray]) -> np.ndarray:

@@ -21,7 +21,7 @@ class Buyer:
         self._tilt, self._mistakes = np.log(task.class_weights), task.mistakes
         self._table = tf.Variable(valuer.embedding.weights_by_feature())
         self.temperature = tf.Variable(1.0, dtype=tf.float64)
-        self.variables = [self._table, self.temperature] + [w.value for head in valuer.heads for w in head.weights]
+        self.variables = [self._table, self.temperature, *valuer.freeze()]
         self.max_purchases = min(valuer.settings.max_purchases, valuer.features)
 
         values = tf.TensorSpec([None, valuer.features, numbers])
@@ -108,6 +108,7 @@ class Buyer:
         }
         start = (tf.range(count), embedding.state(self._table, values, known), known, closed, out)
         out = tf.while_loop(lambda rows, *_: tf.size(rows) > 0, advance, start)[-1]
+        del out["bought"]
         return out | self._answer(out["logits"]) | {"cost": self._rounded(out["cost"])}
 
     def _rounded(self, cost: tf.Tensor) -> tf.Tensor:

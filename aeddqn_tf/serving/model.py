@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from aeddqn_tf.backend import import_tensorflow
+from aeddqn_tf.data.dataset import chunks
 from aeddqn_tf.data.inputs import arrays_to_inputs, read_inputs
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.serving.description import Description, find_version, read_description
@@ -17,6 +19,7 @@ from aeddqn_tf.terms import check_terms
 
 Result = dict[str, np.ndarray]
 BATCH = 2048
+NUMBERS = 2**23  # About how many feature values are held at once.
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,9 @@ class Model:
         """`Samples.x` -> batches of the value of every feature, `[rows, features, numbers]`."""
         from aeddqn_tf.features.images import image_batches
 
-        batches = image_batches(x, 512) if self.description.image_shape else _chunks(x)
+        batches = (
+            image_batches(x, 512) if self.description.image_shape else chunks(x, max(BATCH, NUMBERS // x.shape[1]))
+        )
         return (self._graph.extract(batch).numpy() for batch in batches)
 
     def run(self, x: np.ndarray, **terms: float | None) -> Result:
@@ -183,13 +188,15 @@ def load(model: str | Path) -> Model:
 
 def in_batches(run: Callable, values: np.ndarray, price: float, limit: float) -> Result:
     """Call the graph's buying loop on batches that suit the processor's cache."""
-    return _joined(
-        run(batch, np.full(len(batch), price, float), np.full(len(batch), limit, float)) for batch in _chunks(values)
-    )
 
+    def one(batch: np.ndarray) -> Result:
+        result = run(batch, np.full(len(batch), price, float), np.full(len(batch), limit, float))
+        return {name: x.numpy() for name, x in result.items()}
 
-def _chunks(x: np.ndarray) -> Iterator[np.ndarray]:
-    return (x[start : start + BATCH] for start in range(0, max(1, len(x)), BATCH))
+    if len(values) <= BATCH:
+        return one(values)
+    with ThreadPoolExecutor(2) as threads:  # Much of a batch's work uses one core.
+        return _joined(threads.map(one, chunks(values, BATCH)))
 
 
 def _joined(results: Iterable[Mapping[str, Any]]) -> Result:

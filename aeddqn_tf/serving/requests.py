@@ -23,11 +23,11 @@ def check_shape(name: str, x: tf.Tensor, rows: tf.Tensor) -> tf.Operation:
     """The server feeds a tensor of any shape, and broadcasting would turn a wrong one into an answer."""
     # Hiding the declared shape keeps the comparison from being folded to a constant.
     actual = tf.shape(tf.raw_ops.PlaceholderWithDefault(input=x, shape=None))
-    got, wanted = (
-        "[" + tf.strings.reduce_join(tf.as_string(shape), separator=", ") + "]"
-        for shape in (actual, tf.stack([rows, *x.shape[1:]]))
-    )
-    return tf.Assert(got == wanted, [f"{name} must have the shape " + wanted + ", and has " + got])
+    wanted = tf.stack([rows, *x.shape[1:]])
+    # The closing -1 tells a shape from one of another length.
+    got, padded = (tf.concat([shape, [-1] * (x.shape.rank + 1)], 0)[: x.shape.rank + 1] for shape in (actual, wanted))
+    message = [f"{name} must have the shape", wanted, "and has", actual]
+    return tf.raw_ops.Assert(condition=tf.reduce_all(got == padded), data=message, summarize=8)
 
 
 def parse_cells(cells: tf.Tensor, columns: list[Column]) -> tuple[tf.Tensor, tf.Tensor]:

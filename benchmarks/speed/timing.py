@@ -1,0 +1,56 @@
+"""Clocks, and inputs that nothing was tuned on."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+
+from benchmarks.runs import TRAIN, Bench
+
+Table = list[list[Any]]  # A header, then rows.
+
+
+def once(job: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = job()
+    return time.perf_counter() - start, result
+
+
+def medians(*jobs: Callable[[], Any], seconds: float = 3) -> list[float]:
+    """Each job's median time. They take turns, so that a slow spell of the machine falls on all alike."""
+    times: list[list[float]] = [[] for _ in jobs]
+    for _ in range(3):
+        for job, taken in zip(jobs, times, strict=True):
+            job()
+            end = time.perf_counter() + seconds / 3 / len(jobs)
+            while not taken or time.perf_counter() < end:
+                taken.append(once(job)[0])
+    return [float(np.median(taken)) for taken in times]
+
+
+def command(name: str, *options: Any, typed: str = "", status: int = 0, **popen: Any) -> tuple[float, float]:
+    """The seconds that a command takes, and the peak gigabytes of its largest process."""
+    line = [sys.executable, str(TRAIN.with_stem(name)), *map(str, options)]
+    start = time.perf_counter()
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **popen) as process:
+        print(typed, file=process.stdin, flush=True)
+        _, ended, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(ended) != status:
+        raise RuntimeError(f"{' '.join(line)} did not end with status {status}.")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
+def synthetic(bench: Bench, rows: int, features: int = 20, classes: int = 3) -> Path:
+    """A CSV file from scikit-learn's `make_classification`, with the label `y`."""
+    path = bench.out / f"synthetic-{rows}x{features}x{classes}.csv"
+    if not path.exists():
+        x, y = make_classification(rows, features, n_informative=10, n_classes=classes, class_sep=2, random_state=0)
+        bench.file(path.name, pd.DataFrame(x.round(5)).add_prefix("x").assign(y=y).to_csv(index=False))
+    return path
