@@ -15,7 +15,7 @@ from aeddqn_tf.data.cells import to_text
 from aeddqn_tf.data.inputs import arrays_to_inputs
 from aeddqn_tf.data.loading import dataset_from_arrays
 from aeddqn_tf.errors import InputError
-from aeddqn_tf.run_folder import describe_run
+from aeddqn_tf.run.folder import describe_run
 from aeddqn_tf.serving.model import Result
 from aeddqn_tf.settings import Config, load_settings
 from aeddqn_tf.task import make_task, parse_features, standard_configs
@@ -95,7 +95,8 @@ class AEDDQNClassifier(ClassifierMixin, BaseEstimator):
         settings = load_settings([*standard_configs(kind, dataset), self.config or {}])
         task = make_task(dataset, self.features, settings, seed, self.costs, self.class_weight, self.mistake_costs)
 
-        from aeddqn_tf.pipeline import Monitor, fit
+        from aeddqn_tf.learning.monitor import Monitor
+        from aeddqn_tf.pipeline import fit
 
         self.model_ = fit(task, describe_run(task, {})["id"], Monitor(progress=self.verbose)).model
         self.curve_ = self.model_.curve

@@ -11,8 +11,8 @@ from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
 from aeddqn_tf.features.images import prepare_all
 from aeddqn_tf.features.kinds import KINDS, Features
 from aeddqn_tf.features.store import extract_all
+from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.market import Market
-from aeddqn_tf.monitor import Monitor
 from aeddqn_tf.problem import Problem
 from aeddqn_tf.serving.buyer import Buyer
 from aeddqn_tf.serving.description import Description, Interface

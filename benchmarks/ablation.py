@@ -12,7 +12,8 @@ import numpy as np
 import aeddqn_tf
 from aeddqn_tf.data.dataset import Dataset
 from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
-from aeddqn_tf.pipeline import Monitor, fit
+from aeddqn_tf.learning.monitor import Monitor
+from aeddqn_tf.pipeline import fit
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import make_task
 from benchmarks.problems import LATENT_SETTINGS, pointer, saved_latents, xor

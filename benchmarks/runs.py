@@ -12,8 +12,8 @@ import numpy as np
 
 import aeddqn_tf
 from aeddqn_tf.baselines.comparison import compare
-from aeddqn_tf.evaluation.metrics import add_baselines
-from aeddqn_tf.run_folder import METRICS, read_manifest
+from aeddqn_tf.run.folder import METRICS, read_manifest
+from aeddqn_tf.run.metrics import add_baselines
 
 TRAIN = Path(__file__).parents[1] / "scripts" / "train.py"
 Metrics = dict[str, Any]

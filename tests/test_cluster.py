@@ -20,7 +20,8 @@ import tensorflow as tf
 devices, notes, *arguments = sys.argv[1:]
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(devices))
-from aeddqn_tf import cli, optimizer
+from aeddqn_tf import cli
+from aeddqn_tf.learning import optimizer
 from aeddqn_tf.agent import ddqn, training
 from aeddqn_tf.features import encoder_training
 

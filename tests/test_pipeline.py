@@ -142,3 +142,9 @@ def test_priced_mistakes_choose_the_point_of_least_total_cost(stake, buys):
     result = classifier.purchases(x)
     assert (result.cost.mean() > 1) == buys
     assert ((result.p_1 > 0.25) == result.prediction).all()
+
+
+def test_a_budget_of_one_feature_buys_one(latent_run):
+    """Prices alone jump from no purchase to more than one."""
+    values = aeddqn_tf.load_record(latent_run.folder).values["test"]
+    assert (aeddqn_tf.load(latent_run.export).run_values(values, budget=1)["cost"] == 1).all()

@@ -16,11 +16,16 @@ import pytest
 
 import aeddqn_tf
 from aeddqn_tf.cli import main
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.learning.monitor import Monitor
 from tests.conftest import quick_run
 
 # These runs last seconds, so they save a checkpoint at every chance.
-COMMAND = "import sys; from aeddqn_tf import cli, monitor; monitor.CHECKPOINT_SECONDS = 0; sys.exit(cli.main())"
+COMMAND = """
+from aeddqn_tf import cli
+from aeddqn_tf.learning import monitor
+monitor.CHECKPOINT_SECONDS = 0
+raise SystemExit(cli.main())
+"""
 # What appears as each stage gets under way, and the most seconds to wait after it.
 STAGES = {
     "start": ("run/run.json", 0.5),
@@ -74,7 +79,7 @@ def test_a_run_stopped_again_and_again_ends_as_accurate(tmp_path, latent_run, st
 def test_a_stage_goes_on_from_its_last_complete_round(tmp_path, monkeypatch):
     import tensorflow as tf
 
-    monkeypatch.setattr("aeddqn_tf.monitor.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("aeddqn_tf.learning.monitor.CHECKPOINT_SECONDS", 0)
     for index in Monitor(tmp_path).rounds("agent", 5, [total := tf.Variable(0)]):
         total.assign_add(10**index)
         if index == 3:

@@ -9,7 +9,7 @@ from aeddqn_tf.agent.networks import Steps
 from aeddqn_tf.agent.policy import BuyingPolicy, QNetwork
 from aeddqn_tf.agent.replay import STEP_FIELDS
 from aeddqn_tf.agent.retrace import double_q, retrace_targets
-from aeddqn_tf.optimizer import descend, make_optimizer
+from aeddqn_tf.learning.optimizer import descend, make_optimizer
 
 Episodes = dict[str, tf.Tensor]
 

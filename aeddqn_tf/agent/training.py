@@ -14,11 +14,11 @@ from aeddqn_tf.agent.environment import AcquisitionEnvironment
 from aeddqn_tf.agent.networks import VALUERS, Valuer
 from aeddqn_tf.agent.policy import DIVERGED, QNetwork
 from aeddqn_tf.agent.replay import EpisodeReplay
-from aeddqn_tf.cluster import Cluster, cluster
 from aeddqn_tf.errors import InputError
+from aeddqn_tf.learning.cluster import Cluster, cluster
+from aeddqn_tf.learning.monitor import Monitor, repeat
+from aeddqn_tf.learning.optimizer import training_dtype
 from aeddqn_tf.market import Market
-from aeddqn_tf.monitor import Monitor, repeat
-from aeddqn_tf.optimizer import training_dtype
 from aeddqn_tf.problem import Problem
 from aeddqn_tf.settings import AgentSettings
 

@@ -5,10 +5,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from aeddqn_tf import run_folder
 from aeddqn_tf.data.files import set_name
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.errors import InputError
+from aeddqn_tf.run import folder as run_folder
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import Task, make_task, parse_features, standard_configs
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from aeddqn_tf.commands.tables import figures, show
 from aeddqn_tf.report.formats import baseline_name, percent
-from aeddqn_tf.run_folder import METRICS
+from aeddqn_tf.run.folder import METRICS
 
 CLASSES_SHOWN = 20
 

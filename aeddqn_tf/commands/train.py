@@ -8,10 +8,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from aeddqn_tf import STARTED, run_folder
+from aeddqn_tf import STARTED
 from aeddqn_tf.backend import run_side_by_side
 from aeddqn_tf.commands.options import read_task
 from aeddqn_tf.commands.summary import show_next_steps, show_results, tensorboard
+from aeddqn_tf.run import folder as run_folder
 from aeddqn_tf.serving.description import Interface, check_compatible, find_export
 from aeddqn_tf.task import Task
 
@@ -24,7 +25,7 @@ def run(options: Namespace) -> None:
         run_side_by_side()
     if not os.environ.get("TF_CONFIG"):
         return _lead(task, manifest, options)
-    from aeddqn_tf import workers
+    from aeddqn_tf.run import workers
 
     workers.take_part(task, manifest["id"], lambda: _lead(task, manifest, options))
 
@@ -46,7 +47,7 @@ def _lead(task: Task, manifest: dict[str, Any], options: Namespace) -> None:
             log.info("This run is finished already.")
         metrics = run_folder.read_json(folder / run_folder.METRICS, ("test",))
         if not (version := find_export(export_dir, manifest["id"])):
-            from aeddqn_tf.experiment import export_again
+            from aeddqn_tf.run.experiment import export_again
 
             version = export_again(task, manifest["id"], folder, export_dir)
     show_results(metrics)
@@ -60,7 +61,7 @@ def _train(task: Task, manifest: dict[str, Any], folder: Path, export_dir: Path,
     log.info("Watch it with: %s", tensorboard(folder))
     if encoder:
         run_folder.copy_encoder(encoder, folder)
-    from aeddqn_tf.experiment import run_experiment
+    from aeddqn_tf.run.experiment import run_experiment
 
     loading = time.perf_counter() - STARTED
     metrics = run_experiment(task, manifest, folder, export_dir)

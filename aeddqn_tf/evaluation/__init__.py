@@ -1,1 +1,1 @@
-"""Scores, curves, operating points and baselines."""
+"""Scores, operating points, and the record on which any policy can be scored."""

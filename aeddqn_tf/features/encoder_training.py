@@ -8,12 +8,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from aeddqn_tf.cluster import Cluster, cluster
 from aeddqn_tf.data.dataset import Samples
 from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.dcae import build_dcae, build_decoder, build_encoder
-from aeddqn_tf.monitor import Monitor, repeat
-from aeddqn_tf.optimizer import descend, make_optimizer, training_dtype
+from aeddqn_tf.learning.cluster import Cluster, cluster
+from aeddqn_tf.learning.monitor import Monitor, repeat
+from aeddqn_tf.learning.optimizer import descend, make_optimizer, training_dtype
 from aeddqn_tf.settings import EncoderSettings
 
 ROUNDS = 100  # Steps of the progress bar, and points in the logs.

@@ -13,7 +13,7 @@ from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
 from aeddqn_tf.features.encoder_training import train_dcae
 from aeddqn_tf.features.store import extract_all
 from aeddqn_tf.features.synthetic import training_rows
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.problem import Basis
 from aeddqn_tf.task import Task
 

@@ -1,5 +1,6 @@
 """A trained model, in Python: whole samples, or one purchase at a time."""
 
+import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +19,8 @@ from aeddqn_tf.serving.description import Description, find_version, read_descri
 from aeddqn_tf.terms import check_terms
 
 Result = dict[str, np.ndarray]
-BATCH = 2048
-NUMBERS = 2**23  # About how many feature values are held at once.
+FEW_ROWS, MOST_ROWS = 500, 8_000  # The bounds of a batch,
+CELLS = 1_000_000  # and the rows times features that it aims for.
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,7 @@ class Model:
         """`Samples.x` -> batches of the value of every feature, `[rows, features, numbers]`."""
         from aeddqn_tf.features.images import image_batches
 
-        batches = (
-            image_batches(x, 512) if self.description.image_shape else chunks(x, max(BATCH, NUMBERS // x.shape[1]))
-        )
+        batches = image_batches(x, 512) if self.description.image_shape else chunks(x, 4 * _batch_rows(x))
         return (self._graph.extract(batch).numpy() for batch in batches)
 
     def run(self, x: np.ndarray, **terms: float | None) -> Result:
@@ -187,16 +186,20 @@ def load(model: str | Path) -> Model:
 
 
 def in_batches(run: Callable, values: np.ndarray, price: float, limit: float) -> Result:
-    """Call the graph's buying loop on batches that suit the processor's cache."""
+    """Call the graph's buying loop on two batches at a time: much of its work uses one core."""
 
     def one(batch: np.ndarray) -> Result:
         result = run(batch, np.full(len(batch), price, float), np.full(len(batch), limit, float))
         return {name: x.numpy() for name, x in result.items()}
 
-    if len(values) <= BATCH:
+    if len(values) < 2 * FEW_ROWS:
         return one(values)
-    with ThreadPoolExecutor(2) as threads:  # Much of a batch's work uses one core.
-        return _joined(threads.map(one, chunks(values, BATCH)))
+    with ThreadPoolExecutor(2) as threads:
+        return _joined(threads.map(one, chunks(values, min(_batch_rows(values), math.ceil(len(values) / 2)))))
+
+
+def _batch_rows(x: np.ndarray) -> int:
+    return int(np.clip(CELLS // x.shape[1], FEW_ROWS, MOST_ROWS))
 
 
 def _joined(results: Iterable[Mapping[str, Any]]) -> Result:

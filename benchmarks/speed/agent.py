@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.pipeline import fit
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import make_task

@@ -8,13 +8,13 @@ import numpy as np
 from keras import layers
 from sklearn.linear_model import LogisticRegression
 
-from aeddqn_tf import optimizer
 from aeddqn_tf.agent import training
 from aeddqn_tf.data.dataset import Dataset
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.features import encoder_training
 from aeddqn_tf.features.store import extract_all
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.learning import optimizer
+from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.pipeline import fit
 from aeddqn_tf.settings import EncoderSettings, load_settings
 from aeddqn_tf.task import make_task

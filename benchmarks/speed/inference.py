@@ -16,7 +16,7 @@ from aeddqn_tf.agent.policy import BuyingPolicy, QNetwork
 from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
 from aeddqn_tf.market import Market
 from aeddqn_tf.problem import Problem
-from aeddqn_tf.run_folder import read_manifest
+from aeddqn_tf.run.folder import read_manifest
 from aeddqn_tf.settings import Settings
 from benchmarks.runs import Bench
 from benchmarks.speed.timing import Table, medians

@@ -5,9 +5,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from aeddqn_tf.data.cells import plain_numbers, to_number
 from aeddqn_tf.data.columns import parse_value
 from aeddqn_tf.data.dataset import Column
 from aeddqn_tf.data.inputs import arrays_to_inputs, read_inputs, read_labelled
@@ -258,3 +259,36 @@ def test_points_that_may_separate_thousands_are_not_read_silently(write, caplog)
     assert "1.169 is read as a decimal" in caplog.text
     with pytest.raises(InputError, match="Write 1,169 or 1169"):
         load(write(FRAME.assign(amount=amounts, dose=["1.200,5", "7"] * 20)))
+
+
+@given(
+    st.lists(
+        st.one_of(
+            st.floats().map(repr),
+            st.from_regex(r"[+-]?\d{0,4}[.,]?\d{0,3}(e-?\d\d?)?", fullmatch=True),
+            st.sampled_from(["", "NA", "?", "-nan", "nan(1)", "Infinity", "1_0", "0x10", " 1", "1e39"]),
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+@settings(max_examples=300)
+def test_a_column_read_in_one_step_equals_its_cells_read_one_by_one(cells):
+    numbers = plain_numbers(pd.Series(cells, dtype="str"))
+    assume(numbers is not None)
+    assert np.array_equal(numbers, [to_number(cell) for cell in cells], equal_nan=True)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_long_file_comes_in_parts_that_read_as_the_whole_would(tmp_path, monkeypatch, caplog, suffix):
+    monkeypatch.setattr("aeddqn_tf.data.tables._PART_CELLS", 0)
+    # Only the first part shows that the comma is a decimal mark.
+    table = pd.DataFrame({"dose": ["0,5"] + ["1,250"] * 2499, "kind": "new"}, pd.RangeIndex(7, 2507, name="who"))
+    getattr(table, f"to_{suffix}")(path := tmp_path / f"long.{suffix}")
+    model = {"columns": [Column("dose"), Column("kind", ("old",))], "image_shape": ()}
+    for id_column, first in (("who", 7), (None, 1)):
+        parts = list(read_inputs(path, **model, id_column=id_column))
+        assert [len(part) for part in parts] == [1000, 1000, 500]
+        assert np.concatenate([part.ids for part in parts]).tolist() == [str(first + row) for row in range(2500)]
+        assert np.concatenate([part.x[:, 0] for part in parts]).tolist() == [0.5] + [1.25] * 2499
+    assert caplog.text.count("kind: 2500 of 2500 values") == 2

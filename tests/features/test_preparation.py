@@ -4,6 +4,7 @@ import pytest
 from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.basis import binned_basis
 from aeddqn_tf.features.images import prepare
+from aeddqn_tf.features.store import on_disk
 from aeddqn_tf.features.synthetic import fill_blanks
 from aeddqn_tf.settings import EncoderSettings
 
@@ -31,3 +32,10 @@ def test_blanks_take_values_that_their_class_showed():
     x = np.where(np.arange(2000) < 1000, y, np.nan)[:, None]
     filled = fill_blanks(x, y, np.random.default_rng(0), len(x))[:, 0]
     assert (filled[:1000] == y[:1000]).all() and 0.95 < (filled[1000:] == y[1000:]).mean() < 1
+
+
+def test_batches_join_on_disk():
+    x = np.arange(24, dtype=np.uint8).reshape(4, 3, 2)
+    joined = on_disk([x[:0], x[:3], x[3:]])
+    assert np.array_equal(joined, x) and isinstance(joined.base, np.memmap)
+    assert on_disk([x[:0]]).shape == (0, 3, 2)

@@ -5,10 +5,10 @@ import pytest
 
 from aeddqn_tf.data.costs import Costs
 from aeddqn_tf.data.dataset import Column, Dataset, Samples
-from aeddqn_tf.evaluation.metrics import agent_metrics
 from aeddqn_tf.evaluation.record import SPLITS, Record
 from aeddqn_tf.evaluation.scores import Outcome
 from aeddqn_tf.report.page import write_report
+from aeddqn_tf.run.metrics import agent_metrics
 from aeddqn_tf.settings import Settings
 from aeddqn_tf.task import make_task
 

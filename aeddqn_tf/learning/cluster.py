@@ -6,12 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
-from aeddqn_tf.backend import import_tensorflow
 from aeddqn_tf.errors import InputError
-
-import_tensorflow()
-import tensorflow as tf  # noqa: E402
 
 
 class Cluster:

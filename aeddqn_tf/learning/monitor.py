@@ -10,9 +10,9 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from aeddqn_tf.cluster import cluster
 from aeddqn_tf.data.output import whole
 from aeddqn_tf.errors import InputError
+from aeddqn_tf.learning.cluster import cluster
 
 CHECKPOINT_SECONDS = 20
 

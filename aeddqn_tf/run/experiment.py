@@ -8,14 +8,14 @@ import numpy as np
 
 from aeddqn_tf.backend import system_errors
 from aeddqn_tf.baselines.comparison import compare
-from aeddqn_tf.cluster import cluster
 from aeddqn_tf.data.output import write_csv
-from aeddqn_tf.evaluation.metrics import add_baselines, agent_metrics
 from aeddqn_tf.evaluation.record import SPLITS, Record
 from aeddqn_tf.features.store import extract_all, on_disk
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.learning.cluster import cluster
+from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.report.page import write_report
+from aeddqn_tf.run.metrics import add_baselines, agent_metrics
 from aeddqn_tf.serving.description import find_export, read_description
 from aeddqn_tf.serving.model import Model, load
 from aeddqn_tf.task import Task

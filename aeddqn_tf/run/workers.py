@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable
 
 from aeddqn_tf.backend import system_errors
-from aeddqn_tf.cluster import cluster
-from aeddqn_tf.monitor import Monitor
+from aeddqn_tf.learning.cluster import cluster
+from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.pipeline import fit
 from aeddqn_tf.task import Task
 

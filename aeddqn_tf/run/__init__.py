@@ -1,0 +1,1 @@
+"""A whole `train` run: its folder, its stages, its metrics and its workers."""

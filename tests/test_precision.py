@@ -1,0 +1,39 @@
+"""The number formats of a GPU, as far as a CPU can show them."""
+
+import pytest
+from sklearn.datasets import load_digits
+
+from aeddqn_tf import AEDDQNClassifier
+from aeddqn_tf.learning.optimizer import training_dtype
+
+
+@pytest.fixture
+def pretend_gpus(monkeypatch):
+    def pretend(*capabilities):
+        monkeypatch.setattr("tensorflow.config.list_physical_devices", lambda kind=None: capabilities)
+        monkeypatch.setattr(
+            "tensorflow.config.experimental.get_device_details", lambda gpu: {"compute_capability": gpu}
+        )
+        training_dtype.cache_clear()
+
+    yield pretend
+    training_dtype.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("gpus", "dtype"), [([(8, 6)], "mixed_bfloat16"), ([(9, 0), (7, 5)], "mixed_float16"), ([(6, 1)], "float32")]
+)
+def test_the_oldest_gpu_sets_the_format(pretend_gpus, gpus, dtype):
+    pretend_gpus(*gpus)
+    assert training_dtype() == dtype
+
+
+@pytest.mark.slow
+def test_float16_learns_with_a_scaled_loss_and_exports_float32(pretend_gpus):
+    pretend_gpus((7, 5))
+    encoder = {"latents": 16, "channels": [8], "least_steps": 60, "epochs": 1, "batch": 64}
+    config = {"encoder": encoder, "agent": {"updates": 100, "width": 32, "batch": 256}, "features": {"views": 0}}
+    x, y = (15 * load_digits().images).astype("uint8"), load_digits().target
+    classifier = AEDDQNClassifier(config=config).fit(x[::2], y[::2])
+    assert classifier.score(x[1::2], y[1::2]) > 0.8
+    assert {weight.dtype.name for weight in classifier.model_._graph.weights} <= {"float32", "float64"}
