@@ -45,7 +45,7 @@ PROBLEMS: dict[str, tuple[int, list[float], list[float]]] = {
     "spam": (3, [2, 4, 6, 8], [2, 4, 6, 8]),
     "german_credit": (3, [2, 4, 6, 8], [2, 4, 6, 8]),
     "horse_colic": (3, [2, 4, 6, 8], [2, 4, 6, 8]),
-    "pointer": (1, [11.5], [10, 11]),
+    "pointer": (1, [11.5], [10, 10.5, 11]),
     "xor": (1, [2.5], [2]),
     "latents": (1, [4, 8, 16], [4, 8, 16]),
 }
@@ -97,23 +97,24 @@ def agent_ablation(bench: Bench) -> None:
 
 
 def image_ablation(bench: Bench) -> None:
-    fashion, patches = bench.dataset("fashion_mnist"), [*bench.dataset("mnist"), "--features", "patches:2"]
-    reused = [*fashion, "--encoder", bench.out / "fashion_mnist-0"]
+    fashion = bench.dataset("fashion_mnist")
+    problems = {
+        "two-epochs": [*fashion, "--config", bench.file("two_epochs.toml", "[encoder]\nepochs = 2")],
+        "latents": [*fashion, "--encoder", bench.out / "fashion_mnist-0"],
+        "patches": [*bench.dataset("mnist"), "--features", "patches:2"],
+    }
     cases = {
-        "Noise before the class head (2 epochs)": (fashion, "[encoder]\nepochs = 2\n{}", "head_noise = 0"),
-        "Augmented views": (reused, "[features]\n{}", "views = 0"),
-        "Shared weights for near patches": (patches, "[features]\n{}", "places = 0"),
+        "Noise before the class head, after 2 epochs": ("two-epochs", "encoder.head_noise = 0"),
+        "Augmented views": ("latents", "features.views = 0"),
+        "Shared weights for near patches": ("patches", "features.places = 0"),
+        "Exploration by gain per cost, on patches": ("patches", "agent.chance = 1"),
     }
     rows = []
-    for index, (title, (options, settings, off)) in enumerate(cases.items()):
+    for index, (title, (name, off)) in enumerate(cases.items()):
         rows.append([title])
-        for state, line in (("on", ""), ("off", off)):
-            name, rest = (
-                f"ablation-images-{index}-{state}",
-                "\n[agent]\nupdates = 500\n[evaluation]\nbaselines = false",
-            )
-            run = bench.train(name, *options, "--config", bench.file(f"{name}.toml", settings.format(line) + rest))
-            curve = aeddqn_tf.load(run["export"]).curve
+        for run, line in ((f"ablation-{name}", ""), (f"ablation-{name}-{index}", off)):
+            settings = bench.file(f"{run}.toml", f"agent.updates = 500\nevaluation.baselines = false\n{line}")
+            curve = aeddqn_tf.load(bench.train(run, *problems[name], "--config", settings)["export"]).curve
             rows[-1].append(", ".join(f"{100 * a:.1f}" for a in np.interp((3, 5, 8), curve.mean_cost, curve.accuracy)))
     table(["Accuracy at 3, 5 and 8 features", "With", "Without"], rows)
 

@@ -117,9 +117,9 @@ class InformationValuer(Valuer):
         hidden, logits = classifier(state)
         posterior = tf.stop_gradient(tf.nn.softmax(logits))
         log_entropy = tf.math.log(_entropy(logits))[:, None]
-        tightness = tf.exp(-offer.room[:, None] / tf.constant([0.5, 2.0, 8.0]))
+        tightness = tf.exp(-offer.room[:, None] / tf.constant([2.0, 8.0]))
         price = tf.clip_by_value(offer.price, *self.settings.prices)
-        context = [posterior, log_entropy / 3, tf.math.log(price)[:, None] / 3 + 1, tightness]
+        context = [posterior, log_entropy / 3, tf.math.log(price)[:, None] / 3 + 1, tightness, _last(offer)]
         hidden, z = buyer([hidden, tf.concat(context, axis=1)])
         gain = tf.exp(z + (log_entropy - 2))
         buy = tf.where(offer.open, gain - offer.price[:, None] * offer.due, CLOSED)
@@ -173,6 +173,13 @@ class RewardValuer(Valuer):
         # `value` corrects the output for the price, by an amount that has no gradient.
         q, output = tf.gather(online.q, steps.action, batch_dims=1), self._output(online.hidden, steps.action)
         return {"q_loss": tf.reduce_mean(tf.square(output + tf.stop_gradient(q - output) - returns))}
+
+
+def _last(offer: Offer) -> tf.Tensor:
+    """1 where the limit has no room for two more purchases, so that there is nothing to look ahead to."""
+    priced = tf.where(offer.due > 0, offer.due, np.inf)
+    cheapest = -tf.math.top_k(-priced, min(2, priced.shape[1])).values
+    return tf.cast(1.0001 * offer.room[:, None] < tf.reduce_sum(cheapest, axis=1, keepdims=True), tf.float32)
 
 
 def _entropy(logits: tf.Tensor) -> tf.Tensor:

@@ -27,3 +27,12 @@ def test_a_discount_of_zero_does_not(problem, most):
     x, y, costs = problem(2000, seed=0)
     classifier = AEDDQNClassifier(costs=costs, price=PRICE, config={"agent": {"discount": 0}}).fit(x, y)
     assert not solves(classifier, problem, most)
+
+
+def test_a_hard_limit_looks_ahead_only_where_there_is_room():
+    """Below 11 the pointer is of no use, and one dear feature is right 62.5% of the time."""
+    x, y, costs = pointer(3000, seed=0)
+    classifier = AEDDQNClassifier(costs=costs).fit(x, y)
+    x, y, _ = pointer(4000, seed=1)
+    scores = [classifier.set_params(max_cost=limit).score(x, y) for limit in (10, 10.5, 11)]
+    assert scores == pytest.approx([0.625, 0.625, 1], abs=0.03)
