@@ -1,6 +1,5 @@
 """Clocks, and inputs that nothing was tuned on."""
 
-import os
 import subprocess
 import sys
 import time
@@ -15,6 +14,13 @@ from sklearn.datasets import make_classification
 from benchmarks.runs import TRAIN, Bench
 
 Table = list[list[Any]]  # A header, then rows.
+# A process inherits its parent's peak memory, so a small one stands between the benchmark and the command.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def once(job: Callable[[], Any]) -> tuple[float, Any]:
@@ -37,14 +43,12 @@ def medians(*jobs: Callable[[], Any], seconds: float = 3) -> list[float]:
 
 def command(name: str, *options: Any, typed: str = "", status: int = 0, **popen: Any) -> tuple[float, float]:
     """The seconds that a command takes, and the peak gigabytes of its largest process."""
-    line = [sys.executable, str(TRAIN.with_stem(name)), *map(str, options)]
-    start = time.perf_counter()
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **popen) as process:
-        print(typed, file=process.stdin, flush=True)
-        _, ended, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(ended) != status:
-        raise RuntimeError(f"{' '.join(line)} did not end with status {status}.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    line = [sys.executable, "-c", MEASURE, sys.executable, str(TRAIN.with_stem(name)), *map(str, options)]
+    done = subprocess.run(line, input=typed, stdout=subprocess.PIPE, text=True, check=True, **popen)
+    ended, seconds, kilobytes = map(float, done.stdout.split())
+    if ended != status:
+        raise RuntimeError(f"{' '.join(line[3:])} did not end with status {status}.")
+    return seconds, kilobytes * 1024 / 1e9
 
 
 def synthetic(bench: Bench, rows: int, features: int = 20, classes: int = 3) -> Path:
