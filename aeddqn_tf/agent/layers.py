@@ -43,5 +43,5 @@ class Output(keras.Layer):
         if action is None:
             return tf.cast(tf.nn.bias_add(x @ kernel, self.bias), tf.float32)
         columns = tf.gather(tf.cast(tf.transpose(kernel), tf.float32), action)
-        bias = tf.gather(tf.cast(self.bias, tf.float32) + 0, action)
+        bias = tf.gather(tf.cast(self.bias, tf.float32) + 0, action)  # The sum keeps its gradient dense.
         return tf.reduce_sum(tf.cast(x, tf.float32) * columns, axis=1) + bias
