@@ -92,9 +92,8 @@ def _share(problem: Problem, settings: AgentSettings, team: Cluster) -> tuple[Pr
     rows = slice(team.worker, None, team.workers)
     parts = {"batch": team.replicas} | dict.fromkeys(("environments", "collect", "replay"), team.workers)
     shares = {name: math.ceil(getattr(settings, name) / count) for name, count in parts.items()}
-    return replace(problem, values=problem.values[rows], labels=problem.labels[rows]), settings.model_copy(
-        update=shares
-    )
+    own = replace(problem, values=problem.values[rows], labels=problem.labels[rows])
+    return own, settings.model_copy(update=shares)
 
 
 def _play(act: Callable, problem: Problem, settings: AgentSettings) -> dict[str, float]:
