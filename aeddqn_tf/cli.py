@@ -125,7 +125,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         return 2
     except KeyboardInterrupt:
-        log.error("\nStopped.%s", " The same command resumes the run." if options.command == "train" else "")
+        log.error("\nStopped.%s", " The same command resumes from the last checkpoint." * (options.command == "train"))
         return 130
     return 0
 

@@ -1,6 +1,6 @@
-"""Score a policy of your own on a run's split, features and costs: python random_policy.py RUN_DIR"""
+"""Score a policy of your own on a run's split, features and costs."""
 
-import sys
+import argparse
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -9,7 +9,10 @@ import aeddqn_tf
 
 PURCHASES = 3
 
-record = aeddqn_tf.load_record(sys.argv[1])
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("run", metavar="RUN_DIR")
+run = parser.parse_args().run
+record = aeddqn_tf.load_record(run)
 random = np.random.default_rng(0)
 
 # A classifier that has learned to answer from a few random features.
@@ -27,4 +30,4 @@ def policy(values: np.ndarray, open_features: np.ndarray) -> np.ndarray:
     return np.where(enough | ~open_features.any(axis=1), answer, purchase)
 
 
-print(aeddqn_tf.score_policy(sys.argv[1], policy))
+print(aeddqn_tf.score_policy(run, policy))

@@ -2,6 +2,7 @@ import pytest
 
 from aeddqn_tf import InputError
 from aeddqn_tf.settings import PACKAGED, Settings, load_settings
+from aeddqn_tf.task import fingerprint
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in PACKAGED.glob("*.toml")))
@@ -28,3 +29,9 @@ def test_a_mistake_is_named(tmp_path, text, message):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_settings([tmp_path / "mine.toml"])
+
+
+@pytest.mark.parametrize("configs", [[], *([path.stem] for path in sorted(PACKAGED.glob("*.toml")))])
+def test_recorded_settings_read_back_to_the_same_identity(configs):
+    settings = load_settings(configs)
+    assert fingerprint(load_settings([settings.model_dump(mode="json")])) == fingerprint(settings)

@@ -1,6 +1,7 @@
 """What a long stage leaves behind as it goes: progress bars, TensorBoard logs and checkpoints."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ from tqdm import tqdm
 from aeddqn_tf.data.output import whole
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.learning.cluster import cluster
+
+log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 20
 
@@ -43,6 +46,8 @@ class Monitor:
         done = int(self._team.from_chief(_restore(path, variables) if path and path.exists() else 0))
         for variable in variables if done and self._team.workers > 1 else ():
             variable.assign(self._team.from_chief(variable.numpy()))
+        if done:
+            log.info("The %s goes on from its checkpoint, at %.0f%%.", name, 100 * done / total)
         saved = time.monotonic()
         with self.bar(name, total, done) as bar:
             for index in range(done, total):

@@ -1,6 +1,7 @@
 """How the page writes numbers, names baselines and embeds pictures."""
 
 import base64
+import decimal
 from typing import Any
 
 BASELINES = {
@@ -26,3 +27,8 @@ def amount(value: float) -> str:
 
 def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def rounded_up(budget: float) -> str:
+    """A budget that was rounded down would select the point below."""
+    return f"{decimal.Context(4, decimal.ROUND_CEILING).create_decimal(repr(float(budget))).normalize():f}"

@@ -12,7 +12,7 @@ from aeddqn_tf.market import Market
 from aeddqn_tf.report import figures
 from aeddqn_tf.report.cases import worked_cases
 from aeddqn_tf.report.classes import calibration, class_rows
-from aeddqn_tf.report.formats import amount, percent
+from aeddqn_tf.report.formats import amount, percent, rounded_up
 from aeddqn_tf.report.history import read_history
 from aeddqn_tf.report.openings import openings
 from aeddqn_tf.report.pictures import Decoder, heat_map
@@ -68,5 +68,5 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(amount=amount, percent=percent, commas="{:,}".format)
+    environment.filters.update(amount=amount, percent=percent, rounded_up=rounded_up, commas="{:,}".format)
     return environment.get_template("page.html.jinja")

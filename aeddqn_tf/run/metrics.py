@@ -23,6 +23,7 @@ def agent_metrics(model: Model, record: Record, result: Result) -> dict[str, Any
         return terms | record.score(Outcome.of(model.run_values(record.values["test"], **terms)))
 
     shown = {*np.linspace(0, len(about.curve) - 1, POINTS).round().astype(int), about.default}
+    points = [about.curve[index] for index in sorted(shown)]
     limits = np.unique(np.minimum(np.multiply(HARD_LIMITS, market.unit), market.total(np.ones(len(market.own)))))
     return {
         "test": record.score(Outcome.of(result))
@@ -34,7 +35,7 @@ def agent_metrics(model: Model, record: Record, result: Result) -> dict[str, Any
         },
         "validation": about.curve[about.default],
         "curves": {
-            "agent": [at(price=about.curve[i]["price"], max_cost=about.curve[i]["max_cost"]) for i in sorted(shown)],
+            "agent": [{"budget": p["mean_cost"]} | at(price=p["price"], max_cost=p["max_cost"]) for p in points],
             "agent_hard": [at(max_cost=float(limit)) for limit in limits],
         },
     }

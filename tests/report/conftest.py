@@ -49,7 +49,7 @@ def invented_report(tmp_path):
         record = Record(*splits, task.kind, *names, costs, task.mistakes, task.priced_mistakes)
         model = Scripted(task, purchases)
         result = model.run_values(x[..., None])
-        model.curve = [{"price": 0.1} | record.score(Outcome.of(result))]
+        model.curve = [{"price": 0.1, "max_cost": None} | record.score(Outcome.of(result))]
         write_report(tmp_path, task, model, record, agent_metrics(model, record, result), None)
         return tmp_path / "report.html"
 

@@ -6,6 +6,7 @@ import tensorflow as tf
 from sklearn import metrics
 
 from aeddqn_tf.report.classes import calibration, class_rows
+from aeddqn_tf.report.formats import rounded_up
 from aeddqn_tf.report.history import read_history
 from aeddqn_tf.report.intervals import auroc, proportion
 from aeddqn_tf.report.openings import openings
@@ -70,3 +71,8 @@ def test_a_resumed_run_replaces_repeated_steps_and_a_torn_log_is_read(tmp_path):
     killed = next(tmp_path.glob("*.0"))
     killed.write_bytes(killed.read_bytes()[:-5])
     assert read_history(tmp_path) == {"agent/accuracy": {25: 0, 50: 1, 75: 1}}
+
+
+@pytest.mark.parametrize(("budget", "text"), [(0, "0"), (22.78, "22.78"), (26.4312, "26.44"), (120001, "120100")])
+def test_a_suggested_budget_is_never_below_its_point(budget, text):
+    assert rounded_up(budget) == text
