@@ -1,19 +1,28 @@
 """Classifiers that see a fixed set of features."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
+from sklearn.utils import gen_batches
 
 from aeddqn_tf.baselines.design import Design
 
 SVM_TUNING_ROWS = 3000
+# With many columns, one matrix product gives the SVM's kernel far sooner than libsvm does, if it fits in memory.
+WIDE, KERNEL_ROWS = 150, 10_000
+
+
+class HeldOut(NamedTuple):
+    p: np.ndarray  # Probabilities on the design's `held_rows`.
+    model: Callable[[np.ndarray], np.ndarray]  # The first fold's.
 
 
 class Trial(NamedTuple):
@@ -86,21 +95,22 @@ def fitted(design: Design, family: str, x: np.ndarray, y: np.ndarray) -> Callabl
     return probabilities
 
 
-def held_out(design: Design, family: str, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities on the folds' held-out rows, and those rows."""
-    x, y = design.pool_x[:, columns], design.pool_y
-    parts = [fitted(design, family, x[fit], y[fit])(x[rest]) for fit, rest in design.folds]
-    return np.concatenate(parts), np.concatenate([rest for _, rest in design.folds])
-
-
-def trial(design: Design, family: str, columns: np.ndarray) -> Trial:
+def held_out(design: Design, family: str, columns: np.ndarray) -> HeldOut:
     x, y = design.pool_x[:, columns], design.pool_y
     models = [fitted(design, family, x[fit], y[fit]) for fit, _ in design.folds]
-    answers = [design.decide(model(x[rest])) for model, (_, rest) in zip(models, design.folds, strict=True)]
-    loss = design.loss(np.concatenate(answers), np.concatenate([y[rest] for _, rest in design.folds]))
+    parts = [model(x[rest]) for model, (_, rest) in zip(models, design.folds, strict=True)]
+    return HeldOut(np.concatenate(parts), models[0])
+
+
+def trial(design: Design, families: Sequence[str], columns: np.ndarray) -> Trial:
+    """The family that does best on held-out rows. It alone is fitted on all training rows, and answers."""
+    tried = {family: held_out(design, family, columns) for family in families}
+    losses = {family: design.loss(design.decide(fit.p), design.held_y) for family, fit in tried.items()}
+    best = min(losses, key=losses.__getitem__)
     whole = len(design.folds) == 1 and len(design.folds[0][0]) == len(design.y["train"])
-    model = models[0] if whole else fitted(design, family, design.x["train"][:, columns], design.y["train"])
-    return Trial(family, loss, {s: design.decide(model(design.x[s][:, columns])) for s in ("validation", "test")})
+    model = tried[best].model if whole else fitted(design, best, design.x["train"][:, columns], design.y["train"])
+    answers = {split: design.decide(model(design.x[split][:, columns])) for split in ("validation", "test")}
+    return Trial(best, losses[best], answers)
 
 
 def svm(design: Design) -> np.ndarray:
@@ -112,7 +122,10 @@ def svm(design: Design) -> np.ndarray:
         if len(np.unique(y)) == 1:
             return np.full(len(rows), y[0])
         model = SVC(C=c, gamma=gamma * scale, class_weight={label: weights[label] for label in np.unique(y)})
-        return model.set_params(cache_size=500).fit(x, y).predict(rows)
+        if x.shape[1] > WIDE and len(x) <= KERNEL_ROWS:
+            model.set_params(kernel=functools.partial(rbf_kernel, gamma=gamma * scale))
+        model.set_params(cache_size=500).fit(x, y)
+        return np.concatenate([model.predict(rows[part]) for part in gen_batches(len(rows), KERNEL_ROWS)])
 
     @functools.cache
     def loss(c: float, gamma: float) -> float:

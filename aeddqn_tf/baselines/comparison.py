@@ -39,18 +39,17 @@ def compare(record: Record, rows: int, seed: int, tick: Callable[[], object] = l
     design = Design(record, rows, seed)
     features, columns = np.arange(len(record.categories)), np.arange(len(design.owner))
     selections = [partial(static_subsets, design, per_cost) for per_cost in searches(design)]
-    strong = [partial(trial, design, family, columns) for family in STRONG]
-    *found, machine, tree = _together([*selections, *strong, partial(svm, design), partial(trees, design)])
+    strong = [partial(trial, design, [family], columns) for family in STRONG]
+    tree, machine, *found = _together([partial(trees, design), partial(svm, design), *selections, *strong])
     subsets = dict(ChainMap(*found[: len(selections)]))
     strongest = min(found[len(selections) :], key=attrgetter("loss"))
     tick()
 
-    fits = [(subset, family) for subset, families in subsets.items() for family in families]
-    trials = dict(zip(fits, _together([partial(trial, design, f, design.columns(s)) for s, f in fits]), strict=True))
-    static = []
-    for subset, families in subsets.items():
-        best = min((trials[subset, family] for family in families), key=attrgetter("loss"))
-        static.append({s: design.outcome(s, answer, np.isin(features, subset)) for s, answer in best.answers.items()})
+    trials = _together([partial(trial, design, families, design.columns(s)) for s, families in subsets.items()])
+    static = [
+        {split: design.outcome(split, answer, np.isin(features, subset)) for split, answer in best.answers.items()}
+        for subset, best in zip(subsets, trials, strict=True)
+    ]
     tick()
 
     curves, tuned = {}, {}

@@ -34,6 +34,8 @@ class Design:
         self.folds = [(np.arange(tuned), np.arange(tuned, len(self.pool_y)))]
         if len(self.pool_y) < FEW_ROWS:
             self.folds = list(KFold(3, shuffle=True, random_state=seed).split(self.pool_y))
+        self.held_rows = np.concatenate([rest for _, rest in self.folds])
+        self.held_y = self.pool_y[self.held_rows]
 
     def columns(self, features: Sequence[int]) -> np.ndarray:
         return np.flatnonzero(np.isin(self.owner, features))
