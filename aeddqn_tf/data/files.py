@@ -59,19 +59,19 @@ def read_path(path: Path, *, labelled: bool) -> Source:
     if path.is_dir():
         with reading(path, "a folder", "Check its permissions and links."):
             return read_folder(path, labelled=labelled)
-    if path.suffix.lower() == ".npz":
+    if _is_table(path):
+        table = read_table(path)
+        return Source(str(path), table, row_numbers(len(table)))
+    if not is_image(path):
         return _read_npz(path, labelled)
-    if is_image(path):
-        if labelled:
-            raise InputError(f"{path} is one image, without a label. Give a folder of class folders.")
-        return Source(str(path), np.array([str(path)]), np.array([path.name]))
-    table = read_table(path)
-    return Source(str(path), table, row_numbers(len(table)))
+    if labelled:
+        raise InputError(f"{path} is one image, without a label. Give a folder of class folders.")
+    return Source(str(path), np.array([str(path)]), np.array([path.name]))
 
 
 def read_parts(path: Path) -> Iterator[Source]:
     """What `read_path` reads, without labels and a part at a time."""
-    if path.is_file() and path.suffix.lower() != ".npz" and not is_image(path):
+    if path.is_file() and _is_table(path):
         done = 0
         for table in table_parts(path):
             yield Source(str(path), table, row_numbers(len(table), done))
@@ -113,6 +113,10 @@ def with_labels(source: Source, label: str | None) -> Source:
         return source
     log.warning("%s: left out %d of %d rows, which have no label.", source.where, blank.sum(), len(blank))
     return source.take(~blank)
+
+
+def _is_table(file: Path) -> bool:
+    return file.suffix.lower() != ".npz" and not is_image(file)
 
 
 def _read_npz(path: Path, labelled: bool) -> Source:
