@@ -64,9 +64,8 @@ class AgentSettings(Section):
     trace_decay: Share = 1.0  # Retrace's lambda; 0 gives one-step targets.
     double: bool = True
     target_epsilon: Share = 0.05  # How often the policy that Retrace evaluates explores.
-    epsilon: Share = 0.15  # How often collection explores,
-    chance: Share = 0.15  # and how much of that is blind.
-    exploration_fade: Annotated[float, Field(gt=0, le=1)] = 0.1  # Both fall from 1 over this share of training.
+    epsilon: Share = 0.15  # How often collection explores.
+    exploration_fade: Annotated[float, Field(gt=0, le=1)] = 0.1  # It falls from 1 over this share of training.
     limited_share: Share = 0.25  # Episodes with a hard limit.
 
     @pydantic.model_validator(mode="after")

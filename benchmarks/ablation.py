@@ -34,7 +34,6 @@ AGENT_VARIANTS: dict[str, dict[str, Any]] = {
         }
     },
     "One price": {"agent": {"prices": (0.03, 0.03)}},
-    "Blind exploration": {"agent": {"chance": 1}},
     "No ramps or steps": {"features": {"bins": 1, "thresholds": 0}},
     "No blended rows": {"features": {"blend": 0}},
     "No hard limits in training": {"agent": {"limited_share": 0}},
@@ -107,7 +106,6 @@ def image_ablation(bench: Bench) -> None:
         "Noise before the class head, after 2 epochs": ("two-epochs", "encoder.head_noise = 0"),
         "Augmented views": ("latents", "features.views = 0"),
         "Shared weights for near patches": ("patches", "features.places = 0"),
-        "Exploration by gain per cost, on patches": ("patches", "agent.chance = 1"),
     }
     rows = []
     for index, (title, (name, off)) in enumerate(cases.items()):

@@ -37,25 +37,14 @@ def main() -> None:
     table(["Data", "Terms", "Accuracy at mean cost"], rows)
 
     rows = []
-    for case, names in (runs | {name: [f"{name}-0"] for name in ("fashion_mnist", "cifar10")}).items():
-        points = [bench.with_all_rows(name)["baseline_points"] for name in names]
+    for case in ("spam", "thyroid"):
+        points = [bench.with_all_rows(name)["baseline_points"] for name in runs[case]]
         for key in points[0]:
             theirs, ours = [p[key] for p in points], [p[key]["agent"] for p in points]
             balanced = [f"{100 * np.mean([p['balanced_accuracy'] for p in side]):.1f}" for side in (theirs, ours)]
             noise = f"{200 * np.mean([p['agent_lead_se'] for p in theirs]):.2f}"
             rows.append([case, key, cell(theirs), cell(ours), noise, *balanced])
-    table(
-        [
-            "Data",
-            "Baseline",
-            "Its result",
-            "Agent at that budget",
-            "Noise",
-            "Its balanced",
-            "Agent's balanced",
-        ],
-        rows,
-    )
+    table(["Data", "Baseline", "Its result", "Agent at that budget", "Noise", "Its balanced", "Agent's balanced"], rows)
 
     rows = []
     for name in ("fashion_mnist-0", "cifar10-0"):

@@ -28,8 +28,7 @@ class RetraceDdqnAgent(DdqnAgent):
         settings = online.valuer.settings
         optimizer = make_optimizer(settings.learning_rate, settings.updates, settings.weight_decay)
         optimizer.build(online.valuer.weights)
-        self.__dict__.update(settings=settings, optimizer=optimizer, random=random)
-        self.__dict__.update(epsilon=tf.Variable(1.0, False), chance=tf.Variable(1.0, False))
+        self.__dict__.update(settings=settings, optimizer=optimizer, random=random, epsilon=tf.Variable(1.0, False))
         super().__init__(
             time_step_spec,
             action_spec,
@@ -42,9 +41,7 @@ class RetraceDdqnAgent(DdqnAgent):
 
     def _setup_policy(self, time_step_spec: TimeStep, action_spec: tf.TensorSpec, *_: object) -> tuple:
         greedy = BuyingPolicy(time_step_spec, action_spec, self._target_q_network)
-        return greedy, BuyingPolicy(
-            time_step_spec, action_spec, self._q_network, self.random, self.epsilon, self.chance
-        )
+        return greedy, BuyingPolicy(time_step_spec, action_spec, self._q_network, self.random, self.epsilon)
 
     def _train(self, experience: Episodes, weights: None = None) -> LossInfo:
         losses = descend(self.optimizer, self._q_network.valuer.weights, lambda: self._losses(experience))

@@ -31,7 +31,6 @@ class Valuation(NamedTuple):
     answer: tf.Tensor  # [states, classes]: the value of each answer,
     stop: tf.Tensor  # and of the best one.
     logits: tf.Tensor  # [states, classes]
-    gain: tf.Tensor  # [states, features]: what a purchase is worth before its cost.
     hidden: tf.Tensor  # What the output layer read.
 
     @property
@@ -68,7 +67,7 @@ class Valuer(abc.ABC):
 
     @abc.abstractmethod
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
-        """Weights, in proportion to which exploration draws each action."""
+        """1 for each action that exploration may draw, and 0 for the rest."""
 
     @abc.abstractmethod
     def rewards(self, steps: Steps, target: Valuation) -> tf.Tensor:
@@ -124,13 +123,12 @@ class InformationValuer(Valuer):
         gain = tf.exp(z + (log_entropy - 2))
         buy = tf.where(offer.open, gain - offer.price[:, None] * offer.due, CLOSED)
         answer = tf.one_hot(tf.argmax(logits, axis=1), self.classes, 0.0, -TINY)
-        return Valuation(buy, answer, tf.constant(0.0), logits, gain, hidden)
+        return Valuation(buy, answer, tf.constant(0.0), logits, hidden)
 
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
-        """Purchases, in proportion to their squared gain per cost; the answer only when none is open."""
-        merit = tf.square(valuation.gain * (1 / (offer.due + 0.01)) * tf.cast(offer.open, tf.float32))
-        answer = (valuation.answer == 0) & (tf.reduce_sum(merit, axis=1, keepdims=True) == 0)
-        return tf.concat([merit, tf.cast(answer, tf.float32)], axis=1)
+        """An answer teaches nothing here, so it is drawn only when no purchase is open."""
+        answer = (valuation.answer == 0) & ~tf.reduce_any(offer.open, axis=1, keepdims=True)
+        return tf.cast(tf.concat([offer.open, answer], axis=1), tf.float32)
 
     def rewards(self, steps: Steps, target: Valuation) -> tf.Tensor:
         before = tf.nn.log_softmax(target.logits)
@@ -161,7 +159,7 @@ class RewardValuer(Valuer):
         hidden, q = self.heads[0](state)
         buy, answer = tf.split(q, [self.features, self.classes], axis=1)
         buy -= (offer.price[:, None] - self.settings.prices[0]) * offer.due  # 0 at the price that it learned.
-        return Valuation(tf.where(offer.open, buy, CLOSED), answer, tf.reduce_max(answer, axis=1), answer, buy, hidden)
+        return Valuation(tf.where(offer.open, buy, CLOSED), answer, tf.reduce_max(answer, axis=1), answer, hidden)
 
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
         return tf.cast(valuation.q > CLOSED, tf.float32)

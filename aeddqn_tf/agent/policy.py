@@ -54,8 +54,7 @@ class QNetwork(Network):
 class BuyingPolicy(TFPolicy):
     """Draws each action from known probabilities, and emits as its `info` the one that it had.
 
-    With probability `epsilon` it explores: a share `chance` of that is blind, and the rest follows what
-    looks promising. Without `random` it is greedy.
+    With probability `epsilon` it explores. Without `random` it is greedy.
     """
 
     def __init__(
@@ -65,27 +64,21 @@ class BuyingPolicy(TFPolicy):
         network: QNetwork,
         random: tf.random.Generator | None = None,
         epsilon: tf.Variable | float = 0.0,
-        chance: tf.Variable | float = 0.0,
     ) -> None:
         specs = time_step_spec, action_spec, network.state_spec, tf.TensorSpec([])
         super().__init__(*specs, clip=False, validate_args=False)
-        self._network, self._random = network, random
-        self._epsilon, self._chance = epsilon, chance
+        self._network, self._random, self._epsilon = network, random, epsilon
 
     def _action(self, time_step: TimeStep, policy_state: tf.Tensor, seed: None = None) -> PolicyStep:
         valuation, offer, state = self._network.assess(time_step.observation, policy_state)
-        action = best = tf.argmax(valuation.q, axis=1, output_type=tf.int32)
+        best = tf.argmax(valuation.q, axis=1, output_type=tf.int32)
         if not self._random:
             return PolicyStep(best, state, tf.ones_like(best, tf.float32))
-        promising = self._network.valuer.exploring(valuation, offer)
-        for x in (valuation.logits, tf.reduce_sum(promising, axis=1)):
+        for x in (valuation.logits, tf.reduce_sum(valuation.buy, axis=1)):
             tf.debugging.check_numerics(x, DIVERGED)
-        blind, draw = tf.sign(promising), self._random.uniform(tf.shape(best))
-        for weights, often in ((promising, self._epsilon), (blind, self._epsilon * self._chance)):
-            rows = tf.where(draw < often)
-            seed = self._random.make_seeds(1)[:, 0]
-            drawn = tf.random.stateless_categorical(tf.math.log(tf.gather_nd(weights, rows)), 1, seed, tf.int32)
-            action = tf.tensor_scatter_nd_update(action, rows, drawn[:, 0])
-        explored = self._chance * share(blind, action) + (1 - self._chance) * share(promising, action)
+        exploring = self._network.valuer.exploring(valuation, offer)
+        rows, seed = tf.where(self._random.uniform(tf.shape(best)) < self._epsilon), self._random.make_seeds(1)[:, 0]
+        drawn = tf.random.stateless_categorical(tf.math.log(tf.gather_nd(exploring, rows)), 1, seed, tf.int32)
+        action = tf.tensor_scatter_nd_update(best, rows, drawn[:, 0])
         greedy = tf.cast(action == best, tf.float32)
-        return PolicyStep(action, state, (1 - self._epsilon) * greedy + self._epsilon * explored)
+        return PolicyStep(action, state, (1 - self._epsilon) * greedy + self._epsilon * share(exploring, action))

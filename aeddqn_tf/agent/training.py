@@ -68,7 +68,6 @@ def train_agent(problem: Problem, watched: Problem, settings: AgentSettings, see
     for index in monitor.rounds("agent", len(rounds), [variable.value for variable in variables]):
         early = max(0.0, 1 - index / len(rounds) / settings.exploration_fade)
         agent.epsilon.assign(settings.epsilon + early * (1 - settings.epsilon))
-        agent.chance.assign(settings.chance + early * (1 - settings.chance))
         try:
             while replay.count < settings.environments:
                 collect()

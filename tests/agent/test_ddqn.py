@@ -30,7 +30,6 @@ def wire(problem, **changes):
     random = tf.random.Generator.from_seed(0)
     agent = RetraceDdqnAgent(env.time_step_spec(), env.action_spec(), *networks, random)
     agent.epsilon.assign(0.4)
-    agent.chance.assign(0.5)
     replay = EpisodeReplay(env.observation_spec(), 64, 6, 256)
     DynamicStepDriver(env, agent.collect_policy, transition_observers=[replay.add], num_steps=400).run()
     return SimpleNamespace(env=env, agent=agent, networks=networks, replay=replay, random=random)
