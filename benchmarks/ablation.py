@@ -14,7 +14,7 @@ from aeddqn_tf.data.dataset import Dataset
 from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
 from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.pipeline import fit
-from aeddqn_tf.settings import load_settings
+from aeddqn_tf.settings import Config, load_settings
 from aeddqn_tf.task import make_task
 from benchmarks.problems import LATENT_SETTINGS, pointer, saved_latents, xor
 from benchmarks.runs import Bench, table
@@ -51,11 +51,11 @@ PROBLEMS: dict[str, tuple[int, list[float], list[float]]] = {
 SMALL = ("german_credit", "horse_colic")
 
 
-def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
+def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, list[Config]]:
     """The data, its costs, and any settings of its kind."""
     if name in ("pointer", "xor"):
         x, y, costs = {"pointer": pointer, "xor": xor}[name](3000, seed)
-        return dataset_from_arrays(x, y, seed=seed), costs, {}
+        return dataset_from_arrays(x, y, seed=seed), costs, []
     if name == "latents":
         data = saved_latents(bench.out / "fashion_mnist-label_free")
         return replace(data, validation=data.validation.take(slice(2000))), None, LATENT_SETTINGS
@@ -63,13 +63,13 @@ def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, dict]:
     given = dict(zip(options[::2], options[1::2], strict=True))
     roles = {"label": given["--label"], "id_column": given.get("--id")}
     data = load_dataset(str(given["--dataset"]), test=given.get("--test"), seed=seed, **roles)
-    return data, given.get("--costs"), {}
+    return data, given.get("--costs"), []
 
 
 def measure(bench: Bench, name: str, seed: int, variant: dict) -> list[float]:
     """Accuracy under mean budgets, and under hard limits."""
     data, costs, own = problem(bench, name, seed)
-    task = make_task(data, None, load_settings(["columns", SHORT, own, variant]), seed, costs)
+    task = make_task(data, None, load_settings(["columns", *own, SHORT, variant]), seed, costs)
     model, rows = fit(task, "ablation", Monitor()).model, data.validation
 
     def accuracy(term: str, amounts: list[float]) -> float:

@@ -7,8 +7,10 @@ import numpy as np
 import aeddqn_tf
 from aeddqn_tf.data.dataset import Column, Dataset, Samples
 from aeddqn_tf.evaluation.record import SPLITS
+from aeddqn_tf.settings import Config
 
-LATENT_SETTINGS = {"features": {"bins": 3, "thresholds": 0}}  # A table of latents, read as latents are.
+# A table of latents, read as latents are.
+LATENT_SETTINGS: list[Config] = ["latents", {"features": {"bins": 3, "thresholds": 0}}]
 
 
 def pointer(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray, list[float]]:

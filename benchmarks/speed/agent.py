@@ -33,7 +33,7 @@ def measure(bench: Bench) -> Table:
         [f"Tutorial {tuned}", f"{theirs:.0f}", f"{goal:.3f}", ""],
     ]
     for updates in (100, 200, 400, 800, 1600, 3200):
-        task = make_task(data, None, load_settings([LATENT_SETTINGS, {"agent": {"updates": updates}}]), 0)
+        task = make_task(data, None, load_settings([*LATENT_SETTINGS, {"agent": {"updates": updates}}]), 0)
         ours, trained = once(partial(fit, task, "speed", Monitor()))
         reward = (2 * trained.model.curve.accuracy - 1 - tutorial.PRICE * trained.model.curve.mean_cost).max()
         rows.append(
