@@ -1,7 +1,6 @@
 """The buying loop. Validation, `predict`, `ask`, the estimator and TF Serving all run this graph."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -38,7 +37,7 @@ class Buyer:
         return {"prediction": prediction, "confidence": confidence, "probabilities": probabilities}
 
     def _decide(
-        self, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, bought: tf.Tensor, terms: Sequence[tf.Tensor]
+        self, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, bought: tf.Tensor, *terms: tf.Tensor
     ) -> Tensors:
         """The best feature that is not `closed`, or -1 to stop. The network is never told what is blank."""
         market, (spent, price, limit) = self._market, terms
@@ -63,7 +62,7 @@ class Buyer:
         known = ~_blanks(values)
         state, closed = self._valuer.embedding.state(self._table, values, known), known | unavailable
         bought = tf.reduce_sum(tf.cast(known & ~self._market.free, tf.int32), axis=1)
-        decision = self._decide(state, known, closed, bought, (spent, price, limit))
+        decision = self._decide(state, known, closed, bought, spent, price, limit)
         feature, cost = decision["feature"], self._rounded(decision["cost"])
         if self._market.free.any():
             free = self._market.free & ~closed
@@ -76,9 +75,14 @@ class Buyer:
         """Whole episodes. A row that has answered leaves the batch, and costs no more work."""
         embedding, count, free = self._valuer.embedding, tf.shape(values)[0], self._market.free
 
-        def advance(rows: tf.Tensor, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, out: Tensors) -> tuple:
+        def advance(
+            rows: tf.Tensor, distinct: tf.Tensor, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, out: Tensors
+        ) -> tuple:
+            """The rows after the first `distinct` ones are like the last of those, and share its decision."""
             bought, *terms = (tf.gather(x, rows) for x in (out["bought"], out["cost"], price, limit))
-            decision = self._decide(state, known, closed, bought, terms)
+            decision = self._decide(*(x[:distinct] for x in (state, known, closed, bought, *terms)))
+            like = tf.minimum(tf.range(tf.size(rows)), distinct - 1)
+            decision = {name: tf.gather(x, like) for name, x in decision.items()}
             out = out | {"logits": tf.tensor_scatter_nd_update(out["logits"], rows[:, None], decision["logits"])}
 
             asking = tf.where(decision["feature"] >= 0)[:, 0]
@@ -93,7 +97,8 @@ class Buyer:
             turn, at = tf.stack([rows, bought], axis=1), tf.stack([tf.range(tf.size(rows)), feature], axis=1)
             out["order"] = tf.tensor_scatter_nd_update(out["order"], turn, tf.where(had, feature, -1))
             known = tf.tensor_scatter_nd_update(known, at, had)
-            return rows, state, known, tf.tensor_scatter_nd_update(closed, at, tf.ones_like(had)), out
+            closed = tf.tensor_scatter_nd_update(closed, at, tf.ones_like(had))
+            return rows, tf.size(rows), state, known, closed, out
 
         closed = tf.tile(free[None], [count, 1])
         known = closed & ~_blanks(values) if free.any() else closed
@@ -106,7 +111,16 @@ class Buyer:
                 _blanks(tf.gather(values, np.flatnonzero(free), axis=1)), 1, dtype=tf.int32
             ),
         }
-        start = (tf.range(count), embedding.state(self._table, values, known), known, closed, out)
+        # With no free features and the same terms, all rows start alike.
+        alike = tf.reduce_all((price == price[:1]) & (limit == limit[:1])) & (not free.any())
+        start = (
+            tf.range(count),
+            tf.where(alike, 1, count),
+            embedding.state(self._table, values, known),
+            known,
+            closed,
+            out,
+        )
         out = tf.while_loop(lambda rows, *_: tf.size(rows) > 0, advance, start)[-1]
         del out["bought"]
         return out | self._answer(out["logits"]) | {"cost": self._rounded(out["cost"])}
