@@ -1,5 +1,7 @@
 """The encoder against a plain Keras autoencoder, and bfloat16 against float32, on the general defaults."""
 
+from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
@@ -80,17 +82,18 @@ def _plain(data: Dataset) -> tuple[float, float]:
 class _Pace(Monitor):
     def __init__(self) -> None:
         super().__init__()
-        self.paces: dict[str, float] = {}
+        self.paces: dict[str, list[float]] = defaultdict(list)
 
     def scalars(self, group: str, step: int, values: dict[str, float]) -> None:  # type: ignore[override]
-        self.paces[group] = next(x for name, x in values.items() if name.endswith("per_second"))
+        self.paces[group] += [x for name, x in values.items() if name.endswith("per_second")]
 
 
 def number_formats(bench: Bench) -> Table:
-    data, paces = load_dataset("digits"), {}
-    short = {"encoder": {"epochs": 1, "least_steps": 300}, "agent": {"updates": 75}}
-    for dtype in ("float32", "mixed_bfloat16"):
-        chosen = mock.Mock(return_value=dtype)
+    data, paces = load_dataset("mnist", data_dir=bench.data / "mnist"), {}
+    data = replace(data, train=data.train.take(slice(5000)), validation=data.validation.take(slice(200)))
+    short = {"encoder": {"epochs": 3, "least_steps": 1}, "features": {"views": 0}, "agent": {"updates": 125}}
+    formats = {name: mock.Mock(return_value=name) for name in ("float32", "mixed_bfloat16")}
+    for dtype, chosen in (formats | {"Our choice": optimizer.training_dtype}).items():
         with (
             mock.patch.object(optimizer, "training_dtype", chosen),
             mock.patch.object(training, "training_dtype", chosen),
@@ -98,6 +101,6 @@ def number_formats(bench: Bench) -> Table:
         ):
             fit(make_task(data, "latents", load_settings([short]), 0), "speed", narrow := _Pace())
             fit(make_task(data, "pixels", load_settings(["pixels", short]), 0), "speed", wide := _Pace())
-        paces[dtype] = [narrow.paces["encoder"], narrow.paces["agent"], wide.paces["agent"]]
+        paces[dtype] = [np.median(x) for x in (narrow.paces["encoder"], narrow.paces["agent"], wide.paces["agent"])]
     header = ["Per second", "Encoder, images", "Agent of width 128, updates", "Agent of width 256, updates"]
     return [header, *([dtype, *(f"{x:,.0f}" for x in row)] for dtype, row in paces.items())]

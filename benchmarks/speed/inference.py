@@ -35,27 +35,25 @@ def _run(bench: Bench, name: str) -> tuple[str, Any, Settings]:
 
 
 def batches(bench: Bench) -> Table:
-    rows: Table = [["Latents", "Rows", "Ours, ms", "SVM, ms", "Faster", "Matrix products, ms", "Ours over those"]]
+    rows: Table = [["Milliseconds", "Ours", "SVM, all training rows", "SVM, 10,000 of them", "Our matrix products"]]
     for name in ("mnist", "fashion_mnist"):
         export, record, settings = _run(bench, name)
-        model = aeddqn_tf.load(export)
-        svm = SVC(C=5).fit(record.values["train"][:10_000, :, 0], record.labels["train"][:10_000])
+        model, x, y = aeddqn_tf.load(export), record.values["train"][..., 0], record.labels["train"]
+        svms = [SVC(C=5).fit(x[:count], y[:count]) for count in (None, 10_000)]
         for values in (record.values["test"][:100], record.values["test"]):
             products = _products(model.run_values(values)["cost"].astype(int), values.shape[1], settings.agent.width)
-            ours, theirs, floor = medians(
-                partial(model.run_values, values), partial(svm.predict, values[..., 0]), products
+            ours, *others = medians(
+                partial(model.run_values, values), *(partial(svm.predict, values[..., 0]) for svm in svms), products
             )
-            times = [f"{1000 * t:.1f}" for t in (ours, theirs, floor)]
-            rows.append(
-                [name, f"{len(values):,}", *times[:2], f"{theirs / ours:.0f}x", times[2], f"{ours / floor:.1f}x"]
-            )
+            shown = [f"{1000 * t:.1f} ({t / ours:.2f}x ours)" for t in others]
+            rows.append([f"{name}, {len(values):,} rows", f"{1000 * ours:.1f}", *shown])
     return rows
 
 
 def _products(bought: np.ndarray, features: int, width: int, classes: int = 10) -> Callable[[], object]:
-    """The network's dense layers in NumPy, at each turn on the rows that are still running."""
+    """The network's dense layers in NumPy, at each turn on the rows that are still running; at the first, on one."""
     shapes = [(width, width), (width, width), (width, classes), (width + classes + 5, width), (width, features)]
-    counts = [(bought >= turn).sum() for turn in range(bought.max() + 1)]
+    counts = [1, *((bought >= turn).sum() for turn in range(1, bought.max() + 1))]
     triples = [[np.ones(s, np.float32) for s in ((n, i), (i, o), (n, o))] for n in counts for i, o in shapes]
     return lambda: [np.matmul(x, kernel, out=out) for x, kernel, out in triples]
 
