@@ -13,6 +13,7 @@ from aeddqn_tf.data.output import whole
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.evaluation.scores import Outcome, Point, score
 from aeddqn_tf.market import Market
+from aeddqn_tf.terms import check_terms
 
 FILE = "features.npz"
 SPLITS = ("train", "validation", "test")
@@ -55,28 +56,38 @@ def load_record(run: str | Path) -> Record:
     return Record(costs=costs, **arrays)
 
 
-def score_policy(run: str | Path, policy: Policy, split: str = "test", max_cost: float = np.inf) -> Point:
+def score_policy(run: str | Path, policy: Policy, split: str = "test", max_cost: float | None = None) -> Point:
     """Score `policy` on a run's rows, features and costs.
 
     `policy(values, open)` gets the unfinished rows' known values (`[rows, features, numbers]`, NaN
     elsewhere) and which features each may still buy. It returns an action for each row: `j` buys
     feature `j`, and `features + k` names class `k`. Asking for a blank costs nothing, and closes it.
     """
-    record = load_record(run)
+    check_terms(None, None, max_cost)
+    if split not in SPLITS:
+        raise InputError(f"There is no split {split!r}. Give one of: {', '.join(SPLITS)}.")
+    record, limit = load_record(run), np.float64(np.inf if max_cost is None else max_cost)
     values, market = record.values[split], Market(record.costs)
     count, features = values.shape[:2]
     present = ~np.isnan(values).any(axis=2)
     asked, prediction, rows = np.tile(market.free, (count, 1)), np.zeros(count, int), np.arange(count)
     while len(rows):
         known = (asked & present)[rows]
-        allowed = ~asked[rows] & market.affordable(market.due(1.0 * known), market.total(known), np.float64(max_cost))
+        allowed = ~asked[rows] & market.affordable(market.due(1.0 * known), market.total(known), limit)
         action = np.asarray(policy(np.where(known[..., None], values[rows], np.nan), allowed.copy()))
-        possible = np.pad(allowed, ((0, 0), (0, len(record.classes))), constant_values=True)
-        if action.shape != rows.shape or not (possible & (action[:, None] == range(possible.shape[1]))).any(1).all():
-            raise InputError("A policy must return one action for each row: an open feature, or a class.")
+        _check_actions(action, np.pad(allowed, ((0, 0), (0, len(record.classes))), constant_values=True), rows)
         buying = action < features
         prediction[rows[~buying]] = action[~buying] - features
         rows = rows[buying]
         asked[rows, action[buying]] = True
     bought = asked & present & ~market.free
     return record.score(Outcome(prediction, market.total(bought), bought.sum(axis=1)), split)
+
+
+def _check_actions(action: np.ndarray, possible: np.ndarray, rows: np.ndarray) -> None:
+    if action.shape != rows.shape or action.dtype.kind not in "iu":
+        raise InputError(f"The policy must return {len(rows)} integers, not {action.dtype} of shape {action.shape}.")
+    for place in np.flatnonzero(~(possible & (action[:, None] == range(possible.shape[1]))).any(axis=1)):
+        known = 0 <= action[place] < possible.shape[1]
+        why = "a feature that was asked for already or is over the limit" if known else "neither a feature nor a class"
+        raise InputError(f"The policy chose {action[place]} for row {rows[place]}: {why}.")

@@ -30,9 +30,22 @@ def test_the_agent_as_an_outside_policy_gets_the_runs_own_score(table_run, table
     assert point == pytest.approx({key: table_run.metrics["test"][key] for key in point})
 
 
-def test_a_policy_cannot_buy_twice(table_run):
-    with pytest.raises(aeddqn_tf.InputError, match="open feature"):
-        aeddqn_tf.score_policy(table_run.folder, lambda values, _: np.ones(len(values), int))
+@pytest.mark.parametrize(
+    ("action", "options", "message"),
+    [
+        (1, {}, "chose 1 for row 0: a feature that was asked for already"),
+        (1, {"max_cost": 0}, "over the limit"),
+        (99, {}, "neither a feature nor a class"),
+        (-1, {}, "neither a feature nor a class"),
+        (1.0, {}, "integers, not float64"),
+        ([1, 2], {}, "of shape"),
+        (1, {"split": "val"}, "train, validation, test"),
+        (1, {"max_cost": -1}, "0 or more"),
+    ],
+)
+def test_a_policy_is_told_what_it_did_wrong(table_run, action, options, message):
+    with pytest.raises(aeddqn_tf.InputError, match=message):
+        aeddqn_tf.score_policy(table_run.folder, lambda values, _: [action] * len(values), **options)
 
 
 def test_the_random_example_loses_to_the_agent(table_run, monkeypatch):
