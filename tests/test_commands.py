@@ -14,6 +14,7 @@ from sklearn.datasets import load_digits
 
 import aeddqn_tf
 from aeddqn_tf.cli import main
+from aeddqn_tf.commands.summary import cheaper_budget
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 
@@ -223,3 +224,9 @@ def test_a_run_that_diverges_says_so_and_exports_nothing(tmp_path, capsys):
     places = [f"--config={tmp_path / 'wild.toml'}", f"--out={tmp_path / 'run'}", f"--export-dir={tmp_path / 'model'}"]
     assert main(["train", "--features", "patches:4", *places]) == 2
     assert "diverged" in capsys.readouterr().err and not list((tmp_path / "model").iterdir())
+
+
+@pytest.mark.parametrize(("budgets", "option"), [([0, 1], []), ([0, 2, 7.00001, 9, 10], ["--budget", "7.001"])])
+def test_the_suggested_budget_is_a_point_that_buys_something(budgets, option):
+    metrics = {"validation": {"mean_cost": budgets[-1]}, "curves": {"agent": [{"budget": b} for b in budgets]}}
+    assert cheaper_budget(metrics).split()[:2] == option

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from aeddqn_tf.commands.tables import figures, show
-from aeddqn_tf.report.formats import baseline_name, percent
+from aeddqn_tf.report.formats import baseline_name, percent, rounded_up
 from aeddqn_tf.run.folder import METRICS
 
 CLASSES_SHOWN = 20
@@ -24,7 +24,7 @@ def show_results(metrics: dict[str, Any]) -> None:
         print(f"Features asked for that were blank, at no cost: {test['blanks_met']:,}")
 
 
-def show_next_steps(version: Path, folder: Path, mean_cost: float, options: Namespace) -> None:
+def show_next_steps(version: Path, folder: Path, metrics: dict[str, Any], options: Namespace) -> None:
     def command(name: str) -> str:
         script = Path(sys.argv[0])
         program = f"{_near(Path(sys.executable))} {_near(script.with_stem(name))}" if script.suffix == ".py" else ""
@@ -34,11 +34,18 @@ def show_next_steps(version: Path, folder: Path, mean_cost: float, options: Name
     unseen = data if named or options.test or Path(options.dataset, "test").is_dir() else "NEW_DATA"
     unseen += f" --data-dir {_near(options.data_dir)}" if options.data_dir else ""
     print(f"\nExport:  {_near(version)}\nReport:  {_near(folder / 'report.html')}\nMetrics: {_near(folder / METRICS)}")
-    print(f"\nNext:\n{command('evaluate')} --dataset {unseen} --budget {0.75 * mean_cost:.3g}  # A quarter cheaper.")
+    print(f"\nNext:\n{command('evaluate')} --dataset {unseen}{cheaper_budget(metrics)}")
     print(f"{command('predict')} {'IMAGE_OR_FOLDER' if named else data}")
     if options.label:
         print(command("ask"))
     print(f"  {tensorboard(folder)}")
+
+
+def cheaper_budget(metrics: dict[str, Any]) -> str:
+    """The option for a point that is well below the default and still buys something, if the curve has one."""
+    most = 0.75 * metrics["validation"]["mean_cost"]
+    budgets = [point["budget"] for point in metrics["curves"]["agent"] if 0 < point["budget"] <= most]
+    return f" --budget {rounded_up(max(budgets))}  # Cheaper than the default." if budgets else ""
 
 
 def tensorboard(folder: Path) -> str:

@@ -15,7 +15,7 @@ def figures(point: Point) -> dict[str, str]:
         "mean cost": amount(point["mean_cost"]),
         "features": f"{point['mean_features']:.2f}",
     }
-    return row | ({"with mistakes": amount(point["total_cost"])} if "total_cost" in point else {})
+    return row | ({"cost+mistakes": amount(point["total_cost"])} if "total_cost" in point else {})
 
 
 def show(rows: Mapping[str, Mapping[str, object]]) -> None:

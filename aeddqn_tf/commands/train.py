@@ -45,13 +45,13 @@ def _lead(task: Task, manifest: dict[str, Any], options: Namespace) -> None:
             _train(task, manifest, folder, export_dir, options.encoder)
         else:
             log.info("This run is finished already.")
-        metrics = run_folder.read_json(folder / run_folder.METRICS, ("test",))
+        metrics = run_folder.read_json(folder / run_folder.METRICS, ("test", "validation", "curves"))
         if not (version := find_export(export_dir, manifest["id"])):
             from aeddqn_tf.run.experiment import export_again
 
             version = export_again(task, manifest["id"], folder, export_dir)
     show_results(metrics)
-    show_next_steps(version, folder, metrics["test"]["mean_cost"], options)
+    show_next_steps(version, folder, metrics, options)
 
 
 def _train(task: Task, manifest: dict[str, Any], folder: Path, export_dir: Path, encoder: Path | None) -> None:
