@@ -7,7 +7,8 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 
 CELLS = 2_000_000  # Copies of a table fill about this many cells,
 ROWS = 50_000  # or this many rows.
-FEW_ROWS = 2_000  # Larger tables lose more to the teacher's errors than they gain.
+FEW_ROWS = 2_000  # Larger tables lose more to the teacher's errors than they gain,
+FEW_CLASSES = 3  # and so do smaller ones with more classes, where most mixtures belong to none.
 SHARPNESS = 1.5  # An average of ensembles is underconfident.
 OWN_CLASS_EVIDENCE = 10  # A class with this many values of a column lends half of its blanks' values.
 
@@ -15,7 +16,8 @@ OWN_CLASS_EVIDENCE = 10  # A class with this many values of a column lends half 
 def training_rows(x: np.ndarray, y: np.ndarray, blend: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows with no blanks. A network would learn a small table by heart, so that becomes a large one:
     mixtures of two rows, labelled by tree ensembles that were fitted on the real ones."""
-    random, blending = np.random.default_rng(seed), blend > 0 and len(x) < FEW_ROWS
+    random = np.random.default_rng(seed)
+    blending = blend > 0 and len(x) < FEW_ROWS * min(1, FEW_CLASSES / len(np.unique(y)))
     copies = math.ceil(min(ROWS, CELLS / x.shape[1], 100 * len(x)) / len(x)) if blending or np.isnan(x).any() else 1
     labels = np.tile(y, copies)
     filled = fill_blanks(np.tile(x, (copies, 1)), labels, random, len(x))

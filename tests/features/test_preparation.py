@@ -5,7 +5,7 @@ from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.basis import binned_basis
 from aeddqn_tf.features.images import prepare
 from aeddqn_tf.features.store import on_disk
-from aeddqn_tf.features.synthetic import fill_blanks
+from aeddqn_tf.features.synthetic import fill_blanks, training_rows
 from aeddqn_tf.settings import EncoderSettings
 
 
@@ -39,3 +39,9 @@ def test_batches_join_on_disk():
     joined = on_disk([x[:0], x[:3], x[3:]])
     assert np.array_equal(joined, x) and isinstance(joined.base, np.memmap)
     assert on_disk([x[:0]]).shape == (0, 3, 2)
+
+
+@pytest.mark.parametrize(("rows", "classes", "blended"), [(700, 3, True), (700, 10, False), (2000, 2, False)])
+def test_blending_needs_few_rows_for_the_number_of_classes(rows, classes, blended):
+    x = np.random.default_rng(0).normal(size=(rows, 2))
+    assert (len(training_rows(x, np.arange(rows) % classes, 0.25, 0)[0]) > rows) == blended
