@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def set_name(dataset: str) -> str | None:
     return name if not on_disk and re.fullmatch(r"[a-z]\w*(/\w+)?(:[\d.]+)?", name) else None
 
 
-def read_splits(dataset: str, data_dir: Path | None) -> dict[str, Source]:
+def read_splits(dataset: str, data_dir: Path | None, columns: Sequence[str] = ()) -> dict[str, Source]:
     """The splits that a named set or a path comes with. A single file is all training data."""
     if name := set_name(dataset):
         return read_named(name, data_dir)
@@ -41,7 +41,7 @@ def read_splits(dataset: str, data_dir: Path | None) -> dict[str, Source]:
         raise InputError(f"--data-dir applies to named data sets, and {dataset} is a path. Leave it out.")
     path = Path(dataset).expanduser()
     paths = split_folders(path) if path.is_dir() else {"train": path}
-    return {split: read_path(path, labelled=True) for split, path in paths.items()}
+    return {split: read_path(path, labelled=True, columns=columns) for split, path in paths.items()}
 
 
 def read_split(path: Path, split: str) -> Source:
@@ -52,15 +52,15 @@ def read_split(path: Path, split: str) -> Source:
     return read_path(parts.get(split) or parts["train"], labelled=True)
 
 
-def read_path(path: Path, *, labelled: bool) -> Source:
-    """A table, an .npz file, an image or a folder of images. A table's labels stay among its columns."""
+def read_path(path: Path, *, labelled: bool, columns: Sequence[str] = ()) -> Source:
+    """A table, an .npz file, an image or a folder of images. A table must have `columns`, and keeps its labels."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if path.is_dir():
         with reading(path, "a folder", "Check its permissions and links."):
             return read_folder(path, labelled=labelled)
     if _is_table(path):
-        table = read_table(path)
+        table = read_table(path, columns)
         return Source(str(path), table, row_numbers(len(table)))
     if not is_image(path):
         return _read_npz(path, labelled)

@@ -44,7 +44,8 @@ def load_dataset(
         _refuse({"--validation": validation, "--test": test, **for_tables}, f"the named data set {named}")
     elif Path(dataset).is_dir():
         _refuse(for_tables, f"the folder {dataset}")
-    sources = _gather(dataset, data_dir, {"validation": validation, "test": test})
+    own = read_splits(dataset, data_dir, [*filter(None, [label, id_column]), *ignore])
+    sources = _gather(dataset, own, {"validation": validation, "test": test})
 
     first, candidates, others = sources["train"], None, []
     if not first.is_table:
@@ -133,9 +134,8 @@ def _refuse(options: dict[str, object], subject: str) -> None:
             raise InputError(f"{option} does not apply to {subject}. Leave it out.")
 
 
-def _gather(dataset: str, data_dir: Path | None, given: dict[str, Path | None]) -> dict[str, Source]:
+def _gather(dataset: str, sources: dict[str, Source], given: dict[str, Path | None]) -> dict[str, Source]:
     """The splits that the data comes with, and those that the user gives beside it."""
-    sources = read_splits(dataset, data_dir)
     if "train" not in sources:
         raise InputError(f"{dataset} has no training split, only {listing(sources)}. Add train/ beside it.")
     for split, path in given.items():

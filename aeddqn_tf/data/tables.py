@@ -23,9 +23,14 @@ _TOP = 50  # The rows that show the separator and the header.
 _PART_CELLS, _PART_ROWS = 1_000_000, 1_000  # A part holds at least this many of each.
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """The rows under the header that are not empty, indexed by their row number in the file."""
-    return pd.concat(table_parts(path))
+def read_table(path: Path, needed: Sequence[str] = ()) -> pd.DataFrame:
+    """The rows under the header that are not empty, indexed by their row number in the file.
+
+    A table that lacks a `needed` column is refused before the rest of it is read.
+    """
+    parts = table_parts(path)
+    find_columns(top := next(parts), needed, str(path))
+    return pd.concat([top, *parts])
 
 
 def table_parts(path: Path) -> Iterator[pd.DataFrame]:

@@ -292,3 +292,11 @@ def test_a_long_file_comes_in_parts_that_read_as_the_whole_would(tmp_path, monke
         assert np.concatenate([part.ids for part in parts]).tolist() == [str(first + row) for row in range(2500)]
         assert np.concatenate([part.x[:, 0] for part in parts]).tolist() == [0.5] + [1.25] * 2499
     assert caplog.text.count("kind: 2500 of 2500 values") == 2
+
+
+@pytest.mark.parametrize("role", [{"label": "none"}, {"id_column": "none"}, {"ignore": ["none"]}])
+def test_a_mistyped_column_is_refused_before_the_rest_is_read(write, monkeypatch, role):
+    monkeypatch.setattr("aeddqn_tf.data.tables._PART_CELLS", 1)
+    path = write("x,y\n" + "1,a\n2,b\n" * 1000 + "too,many,cells\n")
+    with pytest.raises(InputError, match="has no column 'none'"):
+        load_dataset(str(path), **{"label": "y"} | role)
