@@ -49,8 +49,8 @@ class OneSample(PyEnvironment):
 
 
 class Perceptron(Network):
-    def __init__(self, spec: tf.TensorSpec, actions: int) -> None:
-        super().__init__(spec)
+    def __init__(self, spec: tf.TensorSpec, actions: int, name: str = "online") -> None:
+        super().__init__(spec, name=name)
         self._stack = [tf_keras.layers.Dense(256, "relu") for _ in range(2)] + [tf_keras.layers.Dense(actions)]
 
     def call(self, x: tf.Tensor, network_state: tuple = (), **_: object) -> tuple[tf.Tensor, tuple]:
@@ -62,12 +62,14 @@ class Perceptron(Network):
 def learn(
     train: Samples, validation: Samples, seconds: float, rate: float, discount: float, epsilon: float
 ) -> Iterator[tuple[float, float]]:
-    """The training time so far, and the validation reward, twenty times. Scoring is not counted."""
-    start, features, classes = time.perf_counter(), train.x.shape[1], int(train.y.max()) + 1
+    """The training time so far, and the validation reward, twenty times. Tracing and scoring are not counted."""
+    features, classes = train.x.shape[1], int(train.y.max()) + 1
     copies = [OneSample(train, seed) for seed in range(ENVIRONMENTS)]
     environment = TFPyEnvironment(BatchedPyEnvironment(copies, multithreading=False))
 
-    def split(seen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def split(seen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        if isinstance(seen, tf.TensorSpec):  # The agent first asks what its network will be given.
+            return seen, None
         unknown = tf.cast(seen[..., features:] == 0, tf.int32)
         return seen, tf.concat([unknown, tf.ones_like(unknown[..., :classes])], axis=-1)
 
@@ -90,7 +92,9 @@ def learn(
         collect()
     batches = iter(replay.as_dataset(BATCH, num_steps=2).prefetch(3))
     update = tf.function(lambda: agent.train(next(batches)[0]))
+    update()
 
+    start = time.perf_counter()
     for check in np.linspace(0, seconds, 21)[1:]:
         while (spent := time.perf_counter() - start) < check:
             left.assign(1 - spent / seconds)
