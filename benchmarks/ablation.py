@@ -96,16 +96,20 @@ def agent_ablation(bench: Bench) -> None:
 
 
 def image_ablation(bench: Bench) -> None:
-    fashion = bench.dataset("fashion_mnist")
+    fashion, mnist = bench.dataset("fashion_mnist"), bench.dataset("mnist")
     problems = {
         "two-epochs": [*fashion, "--config", bench.file("two_epochs.toml", "[encoder]\nepochs = 2")],
         "latents": [*fashion, "--encoder", bench.out / "fashion_mnist-0"],
-        "patches": [*bench.dataset("mnist"), "--features", "patches:2"],
+        "patches": [*mnist, "--features", "patches:2", "--config", bench.file("near.toml", "features.places = 10")],
+        "pixels": [*mnist, "--features", "pixels"],
+        "cifar10": [*bench.dataset("cifar10"), "--encoder", bench.out / "cifar10-0"],
     }
     cases = {
         "Noise before the class head, after 2 epochs": ("two-epochs", "encoder.head_noise = 0"),
-        "Augmented views": ("latents", "features.views = 0"),
+        "Augmented views, Fashion-MNIST": ("latents", "features.views = 0"),
         "Shared weights for near patches": ("patches", "features.places = 0"),
+        "Shared weights for near pixels": ("pixels", "features.places = 0"),
+        "Augmented views, CIFAR-10": ("cifar10", "features.views = 0"),
     }
     rows = []
     for index, (title, (name, off)) in enumerate(cases.items()):
