@@ -23,7 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
         sub = command(name, summary)
         sub.add_argument("model", type=_path, metavar="MODEL", help="an export: its folder, or one version in it")
         choice = sub.add_mutually_exclusive_group()
-        choice.add_argument("--budget", type=float, metavar="B", help="the most that samples may cost on average")
+        choice.add_argument("--budget", type=float, metavar="B", help="the mean cost per sample to aim for")
         choice.add_argument(
             "--price",
             type=float,
