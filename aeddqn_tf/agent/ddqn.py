@@ -57,6 +57,7 @@ class RetraceDdqnAgent(DdqnAgent):
         settings, valuer = self.settings, self._q_network.valuer
         # The episode and time of every step. Returns flow backwards, so the first few can go, to keep one shape.
         at = tf.where(tf.sequence_mask(experience["step"] + 1))[-settings.batch :]
+        at.set_shape([settings.batch, 2])
         steps = self._steps(experience, at)
         online = valuer.value(_states(self._q_network, experience, at), steps.offer)
         target = self._target_q_network.valuer.value(_states(self._target_q_network, experience, at), steps.offer)
@@ -98,8 +99,10 @@ def _states(network: QNetwork, episodes: Episodes, at: tf.Tensor) -> tf.Tensor:
     """Every step's state, as a running sum over its episode: each known feature is embedded once."""
     embedding, (count, length) = network.valuer.embedding, tf.unstack(tf.reduce_max(at, axis=0) + 1)
     known = tf.where(episodes["features"] >= 0)
-    rows = known[:, 0] * length + tf.gather(network.shown_at.astype("int64"), known[:, 1])
+    rows = tf.gather(network.shown_at.astype("int64"), known[:, 1]) * count + known[:, 0]
     features, values = (tf.gather_nd(episodes[name], known) for name in ("features", "values"))
     added = embedding.sum(embedding.weights_by_feature(), rows, features, values, count * length)
     earlier = tf.linalg.band_part(tf.ones([length, length]), -1, 0)
-    return tf.gather_nd(earlier @ tf.reshape(added, [count, length, added.shape[1]]), at)
+    # One plain product: oneDNN would compile a batched one again for each shape.
+    sums = tf.reshape(earlier @ tf.reshape(added, [length, -1]), [-1, added.shape[1]])
+    return tf.gather(sums, at[:, 1] * count + at[:, 0])

@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import layers
 
 from aeddqn_tf.agent.embedding import FeatureEmbedding
-from aeddqn_tf.agent.layers import Output, UnitLength
+from aeddqn_tf.agent.layers import Hidden, Output, UnitLength
 from aeddqn_tf.problem import Basis
 from aeddqn_tf.settings import AgentSettings
 
@@ -90,7 +90,7 @@ class Valuer(abc.ABC):
 
     def _dense(self, x: keras.KerasTensor) -> keras.KerasTensor:
         start = keras.initializers.GlorotUniform(self._seed())
-        return layers.Dense(self.settings.width, "relu", kernel_initializer=start, dtype=self._dtype)(x)
+        return Hidden(self.settings.width, kernel_initializer=start, dtype=self._dtype)(x)
 
 
 class InformationValuer(Valuer):
@@ -114,14 +114,14 @@ class InformationValuer(Valuer):
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
         classifier, buyer = self.heads
         hidden, logits = classifier(state)
-        posterior = tf.stop_gradient(tf.nn.softmax(logits))
-        log_entropy = tf.math.log(_entropy(logits))[:, None]
+        posterior, entropy = _belief(logits)
+        log_entropy = tf.math.log(entropy)[:, None]
         tightness = tf.exp(-offer.room[:, None] / tf.constant([2.0, 8.0]))
         price = tf.clip_by_value(offer.price, *self.settings.prices)
         context = [posterior, log_entropy / 3, tf.math.log(price)[:, None] / 3 + 1, tightness, _last(offer)]
         hidden, z = buyer([hidden, tf.concat(context, axis=1)])
         gain = tf.exp(z + (log_entropy - 2))
-        buy = tf.where(offer.open, gain - offer.price[:, None] * offer.due, CLOSED)
+        buy = _if_open(gain - offer.price[:, None] * offer.due, offer)
         answer = tf.one_hot(tf.argmax(logits, axis=1), self.classes, 0.0, -TINY)
         return Valuation(buy, answer, tf.constant(0.0), logits, hidden)
 
@@ -138,7 +138,8 @@ class InformationValuer(Valuer):
 
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]:
         """Gains span orders of magnitude, so they are learned as logarithms, by the Poisson loss."""
-        entropy, z = _entropy(online.logits), self._output(online.hidden, tf.minimum(steps.action, self.features - 1))
+        _, entropy = _belief(online.logits)
+        z = self._output(online.hidden, tf.minimum(steps.action, self.features - 1))
         log_gain = z + tf.math.log(entropy) - 2
         gain = tf.maximum(returns - steps.reward, 0.0)
         deviance = tf.nn.log_poisson_loss(gain, log_gain) + tf.math.xlogy(gain, gain) - gain
@@ -159,7 +160,7 @@ class RewardValuer(Valuer):
         hidden, q = self.heads[0](state)
         buy, answer = tf.split(q, [self.features, self.classes], axis=1)
         buy -= (offer.price[:, None] - self.settings.prices[0]) * offer.due  # 0 at the price that it learned.
-        return Valuation(tf.where(offer.open, buy, CLOSED), answer, tf.reduce_max(answer, axis=1), answer, hidden)
+        return Valuation(_if_open(buy, offer), answer, tf.reduce_max(answer, axis=1), answer, hidden)
 
     def exploring(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
         return tf.cast(valuation.q > CLOSED, tf.float32)
@@ -180,8 +181,15 @@ def _last(offer: Offer) -> tf.Tensor:
     return tf.cast(1.0001 * offer.room[:, None] < tf.reduce_sum(cheapest, axis=1, keepdims=True), tf.float32)
 
 
-def _entropy(logits: tf.Tensor) -> tf.Tensor:
-    return tf.stop_gradient(tf.nn.softmax_cross_entropy_with_logits(tf.nn.softmax(logits), logits)) + TINY
+def _if_open(buy: tf.Tensor, offer: Offer) -> tf.Tensor:
+    return tf.raw_ops.Select(condition=offer.open, x=buy, y=tf.fill(tf.shape(buy), CLOSED))  # `where` is slower.
+
+
+def _belief(logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The posterior and its entropy, with no gradient."""
+    log_posterior = tf.nn.log_softmax(tf.stop_gradient(logits))
+    posterior = tf.exp(log_posterior)
+    return posterior, TINY - tf.reduce_sum(posterior * log_posterior, axis=1)
 
 
 VALUERS: dict[str, type[Valuer]] = {"information": InformationValuer, "reward": RewardValuer}
