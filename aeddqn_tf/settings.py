@@ -38,7 +38,6 @@ class EncoderSettings(Section):
 
 
 class FeatureSettings(Section):
-    views: NonNegativeInt = 2  # Latents: augmented encodings of each training image; 0 for the image itself.
     bins: PositiveInt = 3  # The ramps through which each number reaches the network.
     thresholds: NonNegativeInt = 4  # Columns: steps where a small tree splits.
     blend: Share = 0.25  # Small tables: the mean share of cells that a row takes from another; 0 for none.

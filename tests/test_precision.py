@@ -32,7 +32,7 @@ def test_the_oldest_gpu_sets_the_format(pretend_gpus, gpus, dtype):
 def test_float16_learns_with_a_scaled_loss_and_exports_float32(pretend_gpus):
     pretend_gpus((7, 5))
     encoder = {"latents": 16, "channels": [8], "least_steps": 60, "epochs": 1, "batch": 64}
-    config = {"encoder": encoder, "agent": {"updates": 100, "width": 32, "batch": 256}, "features": {"views": 0}}
+    config = {"encoder": encoder, "agent": {"updates": 100, "width": 32, "batch": 256}}
     x, y = (15 * load_digits().images).astype("uint8"), load_digits().target
     classifier = AEDDQNClassifier(config=config).fit(x[::2], y[::2])
     assert classifier.score(x[1::2], y[1::2]) > 0.8

@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from aeddqn_tf.data.dataset import Samples
-from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
 from aeddqn_tf.features.encoder_training import train_dcae
 from aeddqn_tf.features.store import extract_all
@@ -16,8 +15,6 @@ from aeddqn_tf.features.synthetic import training_rows
 from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.problem import Basis
 from aeddqn_tf.task import Task
-
-LEAST_ROWS = 30_000  # Few images are encoded in more views.
 
 
 @dataclass(frozen=True)
@@ -31,27 +28,19 @@ class Features:
 
 
 def latents(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:
-    """The encoder fits its own training images too well, so the agent sees augmented views of them."""
     settings = task.settings.encoder
     encoder, decoder = train_dcae(train, validation, len(task.dataset.classes), settings, task.seed, monitor)
-    random = tf.random.Generator.from_seed(task.seed)
 
     def extract(images: tf.Tensor) -> tf.Tensor:
         images = tf.cast(images, tf.float32)
         code = (encoder(images) + encoder(images[:, :, ::-1])) / 2 if settings.mirror else encoder(images)
         return code[..., None]
 
-    def view(images: tf.Tensor) -> tf.Tensor:
-        return extract(augment(tf.cast(images, tf.float32), settings, random.make_seeds(1)[:, 0]))
-
-    least = task.settings.features.views
-    views = least and min(16, max(least, math.ceil(LEAST_ROWS / len(train))))
-    labels = np.tile(train.y, views or 1)
     with monitor.bar("latents", 1) as bar:
-        values = extract_all(view if views else extract, train.x, views or 1)
+        values = extract_all(extract, train.x)
         bar.update()
-    basis = binned_basis(values, labels, [0] * settings.latents, task.settings.features.bins, 0)
-    return Features(extract, basis, values, labels, [weight.value for weight in encoder.weights], decoder)
+    basis = binned_basis(values, train.y, [0] * settings.latents, task.settings.features.bins, 0)
+    return Features(extract, basis, values, train.y, [weight.value for weight in encoder.weights], decoder)
 
 
 def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -> Features:

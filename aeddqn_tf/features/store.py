@@ -20,6 +20,6 @@ def on_disk(batches: Iterable[np.ndarray]) -> np.ndarray:
         return np.asarray(np.memmap(file, batch.dtype, "r", shape=(rows, *batch.shape[1:]))) if rows else batch
 
 
-def extract_all(extract: Callable[[tf.Tensor], tf.Tensor], x: np.ndarray, times: int = 1) -> np.ndarray:
+def extract_all(extract: Callable[[tf.Tensor], tf.Tensor], x: np.ndarray) -> np.ndarray:
     run = tf.function(extract, [tf.TensorSpec([None, *x.shape[1:]], x.dtype)], autograph=False)
-    return on_disk(run(batch) for _ in range(times) for batch in chunks(x, 500))
+    return on_disk(map(run, chunks(x, 500)))

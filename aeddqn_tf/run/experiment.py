@@ -71,11 +71,11 @@ def _fit(task: Task, identity: str, monitor: Monitor) -> Trained:
 
 
 def _record(task: Task, trained: Trained, model: Model) -> Record:
-    data = task.dataset
+    data, features = task.dataset, trained.features
     splits = {split: getattr(data, split) for split in SPLITS}
     return Record(
         values={
-            "train": extract_all(trained.features.extract, trained.train_x),
+            "train": features.values if task.kind == "latents" else extract_all(features.extract, trained.train_x),
             "validation": trained.validation_values,
             "test": on_disk(model.values(data.test.x)),
         },

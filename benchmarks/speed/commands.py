@@ -17,7 +17,7 @@ from benchmarks.runs import Bench
 from benchmarks.speed.timing import Table, command, medians, once, synthetic
 
 CAP, IMAGES = 3_000_000_000, 270_000  # Bytes of memory, and images of 12,288 bytes each.
-LIGHT = "[encoder]\nchannels = [8, 16]\nlatents = 32\nepochs = 1\n[features]\nviews = 0\n[agent]\nupdates = 500"
+LIGHT = "[encoder]\nchannels = [8, 16]\nlatents = 32\nepochs = 1\n[agent]\nupdates = 500"
 
 
 def _train(bench: Bench, data: Path, *options: Any, **popen: Any) -> dict[str, Any]:

@@ -91,7 +91,7 @@ class _Pace(Monitor):
 def number_formats(bench: Bench) -> Table:
     data, paces = load_dataset("mnist", data_dir=bench.data / "mnist"), {}
     data = replace(data, train=data.train.take(slice(5000)), validation=data.validation.take(slice(200)))
-    short = {"encoder": {"epochs": 3, "least_steps": 1}, "features": {"views": 0}, "agent": {"updates": 125}}
+    short = {"encoder": {"epochs": 3, "least_steps": 1}, "agent": {"updates": 125}}
     formats = {name: mock.Mock(return_value=name) for name in ("float32", "mixed_bfloat16")}
     for dtype, chosen in (formats | {"Our choice": optimizer.training_dtype}).items():
         with (

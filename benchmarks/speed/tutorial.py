@@ -60,9 +60,9 @@ class Perceptron(Network):
 
 
 def learn(
-    train: Samples, validation: Samples, seconds: float, rate: float, discount: float, epsilon: float
+    train: Samples, validation: Samples, seconds: float, checks: int, rate: float, discount: float, epsilon: float
 ) -> Iterator[tuple[float, float]]:
-    """The training time so far, and the validation reward, twenty times. Tracing and scoring are not counted."""
+    """The training time so far, and the validation reward, `checks` times. Tracing and scoring are not counted."""
     features, classes = train.x.shape[1], int(train.y.max()) + 1
     copies = [OneSample(train, seed) for seed in range(ENVIRONMENTS)]
     environment = TFPyEnvironment(BatchedPyEnvironment(copies, multithreading=False))
@@ -95,7 +95,7 @@ def learn(
     update()
 
     start = time.perf_counter()
-    for check in np.linspace(0, seconds, 21)[1:]:
+    for check in np.linspace(0, seconds, checks + 1)[1:]:
         while (spent := time.perf_counter() - start) < check:
             left.assign(1 - spent / seconds)
             collect()
