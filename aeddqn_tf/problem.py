@@ -18,7 +18,6 @@ class Basis:
     slope: np.ndarray
     end: np.ndarray
     mean: np.ndarray
-    nearness: np.ndarray | None = None  # [features, places]: features near one place share what they learn.
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,6 @@ class FeatureSettings(Section):
     bins: PositiveInt = 3  # The ramps through which each number reaches the network.
     thresholds: NonNegativeInt = 4  # Columns: steps where a small tree splits.
     blend: Share = 0.25  # Small tables: the mean share of cells that a row takes from another; 0 for none.
-    places: NonNegativeInt = 10  # Pixels and patches: points a side through which neighbours share weights.
 
 
 class AgentSettings(Section):

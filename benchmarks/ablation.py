@@ -1,6 +1,6 @@
 """Switch off one part at a time. Scores are on validation data, since they decide what stays.
 
-The images' rows reuse the runs of `paper_table`, which runs first.
+The latents are those of `paper_table`, which runs first.
 """
 
 from dataclasses import replace
@@ -49,6 +49,8 @@ PROBLEMS: dict[str, tuple[int, list[float], list[float]]] = {
     "latents": (1, [4, 8, 16], [4, 8, 16]),
 }
 SMALL = ("german_credit", "horse_colic")
+ENCODER_VARIANTS = {"Default": "", "No noise before the class head": "encoder.head_noise = 0"}
+BUDGETS = (2, 3, 5, 8)
 
 
 def problem(bench: Bench, name: str, seed: int) -> tuple[Dataset, Any, list[Config]]:
@@ -95,32 +97,17 @@ def agent_ablation(bench: Bench) -> None:
     )
 
 
-def image_ablation(bench: Bench) -> None:
-    fashion, mnist = bench.dataset("fashion_mnist"), bench.dataset("mnist")
-    problems = {
-        "two-epochs": [*fashion, "--config", bench.file("two_epochs.toml", "[encoder]\nepochs = 2")],
-        "latents": [*fashion, "--encoder", bench.out / "fashion_mnist-0"],
-        "patches": [*mnist, "--features", "patches:2", "--config", bench.file("near.toml", "features.places = 10")],
-        "pixels": [*mnist, "--features", "pixels"],
-        "cifar10": [*bench.dataset("cifar10"), "--encoder", bench.out / "cifar10-0"],
-    }
-    cases = {
-        "Noise before the class head, after 2 epochs": ("two-epochs", "encoder.head_noise = 0"),
-        "Augmented views, Fashion-MNIST": ("latents", "features.views = 0"),
-        "Shared weights for near patches": ("patches", "features.places = 0"),
-        "Shared weights for near pixels": ("pixels", "features.places = 0"),
-        "Augmented views, CIFAR-10": ("cifar10", "features.views = 0"),
-    }
+def encoder_ablation(bench: Bench) -> None:
     rows = []
-    for index, (title, (name, off)) in enumerate(cases.items()):
-        rows.append([title])
-        for run, line in ((f"ablation-{name}", ""), (f"ablation-{name}-{index}", off)):
-            settings = bench.file(f"{run}.toml", f"agent.updates = 500\nevaluation.baselines = false\n{line}")
-            curve = aeddqn_tf.load(bench.train(run, *problems[name], "--config", settings)["export"]).curve
-            rows[-1].append(", ".join(f"{100 * a:.1f}" for a in np.interp((3, 5, 8), curve.mean_cost, curve.accuracy)))
-    table(["Accuracy at 3, 5 and 8 features", "With", "Without"], rows)
+    for index, (title, line) in enumerate(ENCODER_VARIANTS.items()):
+        run = f"ablation-encoder-{index}"
+        short = f"encoder.epochs = 2\nagent.updates = 500\nevaluation.baselines = false\n{line}"
+        metrics = bench.train(run, *bench.dataset("fashion_mnist"), "--config", bench.file(f"{run}.toml", short))
+        curve = aeddqn_tf.load(metrics["export"]).curve
+        rows.append([title, *(f"{100 * a:.1f}" for a in np.interp(BUDGETS, curve.mean_cost, curve.accuracy))])
+    table(["Mean latents", *map(str, BUDGETS)], rows)
 
 
 if __name__ == "__main__":
     agent_ablation(bench := Bench(__doc__))
-    image_ablation(bench)
+    encoder_ablation(bench)

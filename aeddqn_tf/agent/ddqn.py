@@ -101,7 +101,7 @@ def _states(network: QNetwork, episodes: Episodes, at: tf.Tensor) -> tf.Tensor:
     known = tf.where(episodes["features"] >= 0)
     rows = tf.gather(network.shown_at.astype("int64"), known[:, 1]) * count + known[:, 0]
     features, values = (tf.gather_nd(episodes[name], known) for name in ("features", "values"))
-    added = embedding.sum(embedding.weights_by_feature(), rows, features, values, count * length)
+    added = embedding.sum(rows, features, values, count * length)
     earlier = tf.linalg.band_part(tf.ones([length, length]), -1, 0)
     # One plain product: oneDNN would compile a batched one again for each shape.
     sums = tf.reshape(earlier @ tf.reshape(added, [length, -1]), [-1, added.shape[1]])

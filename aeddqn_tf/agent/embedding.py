@@ -15,25 +15,13 @@ class FeatureEmbedding(keras.Layer):
     def __init__(self, basis: Basis, width: int, seed: int) -> None:
         super().__init__(dtype="float32", name="embedding_adam")
         self._ramps = np.stack([basis.start, basis.slope, basis.end, basis.mean], axis=1).astype(np.float32)
-        self._nearness = basis.nearness
         features, numbers, ramps = basis.start.shape
         self._size = numbers * ramps + 1
-        places = [] if basis.nearness is None else [basis.nearness.shape[1]]
-        self.tables = [
-            self.add_weight((rows, self._size * width), keras.initializers.RandomNormal(stddev=0.1, seed=seed + index))
-            for index, rows in enumerate([features, *places])
-        ]
+        start = keras.initializers.RandomNormal(stddev=0.1, seed=seed)
+        self.table = self.add_weight((features * self._size, width), start)
         self.built = True
 
-    def weights_by_feature(self) -> tf.Tensor:
-        table = self.tables[0].value
-        if self._nearness is not None:
-            table = 0.3 * table + tf.matmul(self._nearness, self.tables[1].value)
-        return tf.reshape(table, [len(self._ramps) * self._size, -1])
-
-    def sum(
-        self, table: tf.Tensor, rows: tf.Tensor, features: tf.Tensor, values: tf.Tensor, count: tf.Tensor
-    ) -> tf.Tensor:
+    def sum(self, rows: tf.Tensor, features: tf.Tensor, values: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         """`count` sums: entry `i` adds the embedding of `values[i]`, of feature `features[i]`, to `rows[i]`."""
         start, slope, end, mean = tf.unstack(tf.gather(self._ramps, features), axis=1)
         x = values[..., None]
@@ -42,11 +30,12 @@ class FeatureEmbedding(keras.Layer):
         columns = tf.cast(features, tf.int64)[:, None] * self._size + np.arange(self._size)
         rows = tf.broadcast_to(tf.cast(rows, tf.int64)[:, None], tf.shape(columns))
         indices = tf.reshape(tf.stack([rows, columns], axis=2), [-1, 2])
+        table = self.table.value
         shape = tf.stack([tf.cast(count, tf.int64), table.shape[0]])
         sums = tf.sparse.sparse_dense_matmul(tf.SparseTensor(indices, tf.reshape(weights, [-1]), shape), table)
         return tf.ensure_shape(sums, [None, table.shape[1]])
 
-    def state(self, table: tf.Tensor, values: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    def state(self, values: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
         """The state of each row of `values`, of which only the `known` entries are read."""
         at = tf.where(known)
-        return self.sum(table, at[:, 0], at[:, 1], tf.gather_nd(values, at), tf.shape(values)[0])
+        return self.sum(at[:, 0], at[:, 1], tf.gather_nd(values, at), tf.shape(values)[0])

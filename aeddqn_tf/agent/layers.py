@@ -1,7 +1,6 @@
 """The layers of the agent's networks."""
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 
@@ -24,33 +23,29 @@ class UnitLength(keras.Layer):
 
 
 class Output(keras.Layer):
-    """A dueling linear output: all actions share one term, and nearby features share others."""
+    """A dueling linear output: all actions share one term."""
 
-    def __init__(self, actions: int, nearness: np.ndarray | None, dtype: str, scale: float) -> None:
+    def __init__(self, actions: int, dtype: str, scale: float) -> None:
         super().__init__(name="output_adam", dtype=dtype)
-        self._scale = scale
+        self._actions, self._scale = actions, scale
         self._frozen: tf.Variable | None = None
-        self._shares = np.ones((1, actions), np.float32)
-        if nearness is not None:
-            self._shares = np.vstack([self._shares, nearness.T])
 
     def build(self, shape: tuple[int, int]) -> None:
-        terms, actions = self._shares.shape
-        self.own = self.add_weight(shape=(shape[1], actions), initializer="zeros")
-        self.shared = self.add_weight(shape=(shape[1], terms), initializer="zeros")
-        self.bias = self.add_weight(shape=(actions,), initializer="zeros")
+        self.own = self.add_weight(shape=(shape[1], self._actions), initializer="zeros")
+        self.shared = self.add_weight(shape=(shape[1], 1), initializer="zeros")
+        self.bias = self.add_weight(shape=(self._actions,), initializer="zeros")
 
     def freeze(self) -> tf.Variable:
         """Once training is over, add up the terms for good."""
-        self._frozen = tf.Variable(self._kernel(tf.float32), trainable=False)
+        self._frozen = tf.Variable(self._kernel(), trainable=False)
         return self._frozen
 
-    def _kernel(self, dtype: tf.DType) -> tf.Tensor:
-        return self._scale / self.own.shape[0] ** 0.5 * (self.own + self.shared @ tf.cast(self._shares, dtype))
+    def _kernel(self) -> tf.Tensor:
+        return self._scale / self.own.shape[0] ** 0.5 * (self.own + self.shared)
 
     def call(self, x: tf.Tensor, action: tf.Tensor | None = None) -> tf.Tensor:
         """Every action's output, or each row's for its `action`: that one's gradient takes far less work."""
-        kernel = self._kernel(x.dtype) if self._frozen is None else self._frozen
+        kernel = self._kernel() if self._frozen is None else self._frozen
         if action is None:
             return tf.cast(_affine(x, kernel, self.bias), tf.float32)
         columns = tf.gather(tf.cast(tf.transpose(kernel), tf.float32), action)

@@ -54,7 +54,6 @@ class Valuer(abc.ABC):
     def __init__(self, basis: Basis, classes: int, settings: AgentSettings, seed: int, dtype: str) -> None:
         self.features, self.classes, self.settings = len(basis.start), classes, settings
         self._seeds, self._dtype = np.random.default_rng(seed), dtype
-        self._nearness = basis.nearness
         self.embedding = FeatureEmbedding(basis, settings.width, self._seed())
         self.heads = self._build(keras.Input((settings.width,), dtype="float32"))
         self.weights = self.embedding.weights + [w for head in self.heads for w in head.weights]
@@ -77,8 +76,8 @@ class Valuer(abc.ABC):
     def losses(self, steps: Steps, online: Valuation, returns: tf.Tensor) -> dict[str, tf.Tensor]: ...
 
     def freeze(self) -> list[tf.Variable]:
-        """End training, and return the variables that the heads read from now on."""
-        variables = []
+        """End training, and return the variables that are read from now on."""
+        variables = [self.embedding.table.value]
         for layer in (layer for head in self.heads for layer in head.layers):
             variables += (
                 [layer.freeze(), layer.bias.value] if isinstance(layer, Output) else [w.value for w in layer.weights]
@@ -102,13 +101,13 @@ class InformationValuer(Valuer):
         for _ in range(2):
             x = layers.Add(dtype=self._dtype)([x, self._dense(x)])
         x = UnitLength(dtype=self._dtype)(x)
-        classifier = keras.Model(state, [x, Output(self.classes, None, self._dtype, scale=4)(x)])
+        classifier = keras.Model(state, [x, Output(self.classes, self._dtype, scale=4)(x)])
 
         hidden = keras.Input((self.settings.width,), dtype=x.dtype)
         context = keras.Input((self.classes + 5,), dtype="float32")
         x = self._dense(layers.Concatenate(dtype=self._dtype)([hidden, context]))
         x = UnitLength(dtype=self._dtype)(x)
-        self._output = Output(self.features, self._nearness, self._dtype, scale=2)
+        self._output = Output(self.features, self._dtype, scale=2)
         return [classifier, keras.Model([hidden, context], [x, self._output(x)])]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
@@ -153,7 +152,7 @@ class RewardValuer(Valuer):
 
     def _build(self, state: keras.KerasTensor) -> list[keras.Model]:
         x = UnitLength(dtype=self._dtype)(self._dense(self._dense(layers.ReLU(dtype=self._dtype)(state))))
-        self._output = Output(self.features + self.classes, None, self._dtype, scale=0.3)
+        self._output = Output(self.features + self.classes, self._dtype, scale=0.3)
         return [keras.Model(state, [x, self._output(x)])]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:

@@ -42,7 +42,7 @@ class QNetwork(Network):
         embedding = self.valuer.embedding
         new = tf.where(observation["step"][:, None] == self.shown_at)
         features, values = (tf.gather_nd(observation[name], new) for name in ("features", "values"))
-        state += embedding.sum(embedding.weights_by_feature(), new[:, 0], features, values, tf.shape(state)[0])
+        state += embedding.sum(new[:, 0], features, values, tf.shape(state)[0])
         offer = self.offer(*(observation[name] for name in ("features", "step", "spent", "limit", "price")))
         return self.valuer.value(state, offer), offer, state
 

@@ -9,13 +9,13 @@ ROWS = 20_000  # Enough to place quantiles and thresholds.
 NUMBERS = 20_000_000
 
 
-def linear_basis(values: np.ndarray, bins: int = 1, nearness: np.ndarray | None = None) -> Basis:
+def linear_basis(values: np.ndarray, bins: int = 1) -> Basis:
     """Ramps of equal length, over the range that all the numbers share."""
     values = values[: min(ROWS, NUMBERS // values[0].size)]
     low, length = float(values.min()), max(float(np.ptp(values)), 1e-6) / bins
     starts = low + length * np.arange(bins)
     mean = np.stack([np.clip((values - np.float32(s)) / length, 0, 1).mean(axis=0) for s in starts], axis=2)
-    return Basis(starts + 0 * mean, np.full(mean.shape, 1 / length), np.full(mean.shape, np.inf), mean, nearness)
+    return Basis(starts + 0 * mean, np.full(mean.shape, 1 / length), np.full(mean.shape, np.inf), mean)
 
 
 def binned_basis(values: np.ndarray, labels: np.ndarray, categories: list[int], bins: int, thresholds: int) -> Basis:
@@ -50,15 +50,3 @@ def _cuts(x: np.ndarray, labels: np.ndarray, most: int) -> list[np.ndarray]:
     tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=32, min_samples_leaf=3, random_state=0)
     nodes = tree.fit(x, labels).tree_
     return [nodes.threshold[nodes.feature == feature][:most] for feature in range(x.shape[1])]
-
-
-def grid_nearness(rows: int, columns: int, places: int) -> np.ndarray:
-    """How near each cell of a grid lies to each of `places` x `places` points spread over it."""
-
-    def along(cells: int) -> np.ndarray:
-        spacing = cells / min(places, cells)
-        distances = np.arange(cells)[:, None] + 0.5 - np.arange(spacing / 2, cells, spacing)
-        return np.exp(-0.5 * (distances / (0.6 * spacing)) ** 2)
-
-    nearness = np.kron(along(rows), along(columns))
-    return (nearness / np.linalg.norm(nearness, axis=1, keepdims=True)).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from aeddqn_tf.data.dataset import Samples
-from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
+from aeddqn_tf.features.basis import binned_basis, linear_basis
 from aeddqn_tf.features.encoder_training import train_dcae
 from aeddqn_tf.features.store import extract_all
 from aeddqn_tf.features.synthetic import training_rows
@@ -53,10 +53,8 @@ def patches(task: Task, train: Samples, validation: Samples, monitor: Monitor) -
         blocks = tf.transpose(tf.reshape(padded, [-1, rows, side, columns, side * depth]), [0, 1, 3, 2, 4])
         return tf.reshape(blocks, [-1, rows * columns, side * side * depth])
 
-    values, settings = extract_all(cut, train.x), task.settings.features
-    basis = linear_basis(
-        values, settings.bins, grid_nearness(rows, columns, settings.places) if settings.places else None
-    )
+    values = extract_all(cut, train.x)
+    basis = linear_basis(values, task.settings.features.bins)
     return Features(lambda images: tf.cast(cut(images), tf.float32), basis, values, train.y)
 
 

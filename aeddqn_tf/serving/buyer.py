@@ -18,9 +18,8 @@ class Buyer:
     def __init__(self, valuer: Valuer, task: Task, numbers: int) -> None:
         self._valuer, self._market = valuer, Market(task.costs)
         self._tilt, self._mistakes = np.log(task.class_weights), task.mistakes
-        self._table = tf.Variable(valuer.embedding.weights_by_feature())
         self.temperature = tf.Variable(1.0, dtype=tf.float64)
-        self.variables = [self._table, self.temperature, *valuer.freeze()]
+        self.variables = [self.temperature, *valuer.freeze()]
         self.max_purchases = min(valuer.settings.max_purchases, valuer.features)
 
         values = tf.TensorSpec([None, valuer.features, numbers])
@@ -37,10 +36,17 @@ class Buyer:
         return {"prediction": prediction, "confidence": confidence, "probabilities": probabilities}
 
     def _decide(
-        self, state: tf.Tensor, known: tf.Tensor, closed: tf.Tensor, bought: tf.Tensor, *terms: tf.Tensor
+        self,
+        state: tf.Tensor,
+        known: tf.Tensor,
+        closed: tf.Tensor,
+        bought: tf.Tensor,
+        spent: tf.Tensor,
+        price: tf.Tensor,
+        limit: tf.Tensor,
     ) -> Tensors:
         """The best feature that is not `closed`, or -1 to stop. The network is never told what is blank."""
-        market, (spent, price, limit) = self._market, terms
+        market = self._market
         due = market.due(tf.cast(known, tf.float64))
         cap = tf.where(bought < self.max_purchases, limit, np.float64(-1))
         open_ = ~closed & market.affordable(due, spent, cap)
@@ -60,7 +66,7 @@ class Buyer:
     ) -> Tensors:
         """One decision from what is known so far. Free features are asked for before any other."""
         known = ~_blanks(values)
-        state, closed = self._valuer.embedding.state(self._table, values, known), known | unavailable
+        state, closed = self._valuer.embedding.state(values, known), known | unavailable
         bought = tf.reduce_sum(tf.cast(known & ~self._market.free, tf.int32), axis=1)
         decision = self._decide(state, known, closed, bought, spent, price, limit)
         feature, cost = decision["feature"], self._rounded(decision["cost"])
@@ -91,7 +97,7 @@ class Buyer:
             value = tf.gather_nd(values, tf.stack([rows, feature], axis=1))
             had = ~_blanks(value)  # Asking for a blank only closes it.
             got = tf.where(had)[:, 0]
-            state += embedding.sum(self._table, got, tf.gather(feature, got), tf.gather(value, got), tf.size(rows))
+            state += embedding.sum(got, tf.gather(feature, got), tf.gather(value, got), tf.size(rows))
             for name, x in {"cost": cost * tf.cast(had, tf.float64), "bought": had, "blanks": ~had}.items():
                 out[name] = tf.tensor_scatter_nd_add(out[name], rows[:, None], tf.cast(x, out[name].dtype))
             turn, at = tf.stack([rows, bought], axis=1), tf.stack([tf.range(tf.size(rows)), feature], axis=1)
@@ -116,7 +122,7 @@ class Buyer:
         start = (
             tf.range(count),
             tf.where(alike, 1, count),
-            embedding.state(self._table, values, known),
+            embedding.state(values, known),
             known,
             closed,
             out,

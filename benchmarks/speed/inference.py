@@ -13,7 +13,7 @@ import aeddqn_tf
 from aeddqn_tf.agent.environment import AcquisitionEnvironment
 from aeddqn_tf.agent.networks import InformationValuer
 from aeddqn_tf.agent.policy import BuyingPolicy, QNetwork
-from aeddqn_tf.features.basis import binned_basis, grid_nearness, linear_basis
+from aeddqn_tf.features.basis import binned_basis, linear_basis
 from aeddqn_tf.market import Market
 from aeddqn_tf.problem import Problem
 from aeddqn_tf.run.folder import read_manifest
@@ -88,7 +88,7 @@ def _policy(record: Any, settings: Settings) -> BuyingPolicy:
     """The greedy policy around a network of the run's shape. Its weights make no difference to the time."""
     values, labels, kinds = record.values["train"], record.labels["train"], settings.features
     if record.kind == "pixels":
-        basis = linear_basis(values, kinds.bins, grid_nearness(28, 28, kinds.places))
+        basis = linear_basis(values, kinds.bins)
     else:
         basis = binned_basis(
             values, labels, list(record.categories), kinds.bins, kinds.thresholds * (record.kind == "columns")
