@@ -31,6 +31,7 @@ AGENT_VARIANTS: dict[str, dict[str, Any]] = {
             "prices": (0.01, 0.01),
             "discount": 0.95,
             "learning_rate": 0.03,
+            "target_rate": 0.05,
         }
     },
     "One price": {"agent": {"prices": (0.03, 0.03)}},
