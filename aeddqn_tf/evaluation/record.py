@@ -87,7 +87,9 @@ def score_policy(run: str | Path, policy: Policy, split: str = "test", max_cost:
 def _check_actions(action: np.ndarray, possible: np.ndarray, rows: np.ndarray) -> None:
     if action.shape != rows.shape or action.dtype.kind not in "iu":
         raise InputError(f"The policy must return {len(rows)} integers, not {action.dtype} of shape {action.shape}.")
-    for place in np.flatnonzero(~(possible & (action[:, None] == range(possible.shape[1]))).any(axis=1)):
+    valid = (possible & (action[:, None] == range(possible.shape[1]))).any(axis=1)
+    if not valid.all():
+        place = valid.argmin()
         known = 0 <= action[place] < possible.shape[1]
         why = "a feature that was asked for already or is over the limit" if known else "neither a feature nor a class"
         raise InputError(f"The policy chose {action[place]} for row {rows[place]}: {why}.")
