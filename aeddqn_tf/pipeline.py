@@ -6,6 +6,7 @@ import numpy as np
 
 from aeddqn_tf.agent.training import train_agent
 from aeddqn_tf.backend import forget_graphs
+from aeddqn_tf.data.dataset import some_rows
 from aeddqn_tf.evaluation import operating_points
 from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
 from aeddqn_tf.features.images import prepare_all
@@ -48,8 +49,8 @@ def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
         valuer = train_agent(problem, watched, settings.agent.for_rows(len(train)), task.seed, monitor)
 
     with monitor.stage("validation"):
-        buyer = Buyer(valuer, task, held_out.shape[2])
-        curve, default, rates = _operating_points(buyer, task, held_out[:CURVE_ROWS], validation.y[:CURVE_ROWS])
+        buyer, rows = Buyer(valuer, task, held_out.shape[2]), some_rows(len(held_out), CURVE_ROWS)
+        curve, default, rates = _operating_points(buyer, task, held_out[rows], validation.y[rows])
 
     description = Description(
         **asdict(Interface.of(task)),

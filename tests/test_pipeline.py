@@ -9,7 +9,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import aeddqn_tf
-from aeddqn_tf import AEDDQNClassifier
+from aeddqn_tf import AEDDQNClassifier, pipeline
+from aeddqn_tf.data.loading import dataset_from_arrays
+from aeddqn_tf.learning.monitor import Monitor
+from aeddqn_tf.settings import load_settings
+from aeddqn_tf.task import make_task
 
 SMALL = {"agent": {"updates": 150, "width": 48, "batch": 512, "environments": 256, "collect": 200}}
 
@@ -148,3 +152,12 @@ def test_a_budget_of_one_feature_buys_one(latent_run):
     """Prices alone jump from no purchase to more than one."""
     values = aeddqn_tf.load_record(latent_run.folder).values["test"]
     assert (aeddqn_tf.load(latent_run.export).run_values(values, budget=1)["cost"] == 1).all()
+
+
+def test_the_curve_sees_every_class_of_validation_rows_sorted_by_class(monkeypatch):
+    monkeypatch.setattr(pipeline, "CURVE_ROWS", 100)
+    x, y = graded(1500, 0)
+    data = dataset_from_arrays(x[np.argsort(y)], np.sort(y), seed=0)
+    model = pipeline.fit(make_task(data, None, load_settings([SMALL]), 0), "sorted", Monitor()).model
+    assert not data.validation.y[:100].any()
+    assert model.curve.accuracy.iloc[0] == pytest.approx(0.5, abs=0.15)  # With no purchase, one answer for all.

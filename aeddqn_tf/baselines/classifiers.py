@@ -14,6 +14,7 @@ from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
 from aeddqn_tf.baselines.design import Design
+from aeddqn_tf.data.dataset import some_rows
 
 SVM_TUNING_ROWS = 3000
 # With many columns, one matrix product gives the SVM's kernel far sooner than libsvm does, if it fits in memory.
@@ -130,7 +131,7 @@ def svm(design: Design) -> np.ndarray:
     @functools.cache
     def loss(c: float, gamma: float) -> float:
         x, y = design.pool_x, design.pool_y
-        folds = [(fit[:SVM_TUNING_ROWS], rest[:SVM_TUNING_ROWS]) for fit, rest in design.folds]
+        folds = [[rows[some_rows(len(rows), SVM_TUNING_ROWS)] for rows in fold] for fold in design.folds]
         return sum(design.loss(answers(c, gamma, x[fit], y[fit], x[rest]), y[rest]) for fit, rest in folds)
 
     gamma = min((1.0, 0.3, 3.0), key=lambda gamma: loss(5.0, gamma))

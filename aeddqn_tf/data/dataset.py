@@ -53,3 +53,9 @@ class Dataset:
 def chunks(x: np.ndarray, rows: int) -> Iterator[np.ndarray]:
     """At least one, even of no rows."""
     return (x[start : start + rows] for start in range(0, max(1, len(x)), rows))
+
+
+def some_rows(count: int, most: int) -> np.ndarray:
+    """At most `most` of `count` rows, in order, and always the same. The first ones would not do: folders of images,
+    and many tables, are sorted by class."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))

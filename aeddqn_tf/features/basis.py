@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from aeddqn_tf.data.dataset import some_rows
 from aeddqn_tf.problem import Basis
 
 ROWS = 20_000  # Enough to place quantiles and thresholds.
@@ -11,7 +12,7 @@ NUMBERS = 20_000_000
 
 def linear_basis(values: np.ndarray, bins: int = 1) -> Basis:
     """Ramps of equal length, over the range that all the numbers share."""
-    values = values[: min(ROWS, NUMBERS // values[0].size)]
+    values = values[some_rows(len(values), min(ROWS, NUMBERS // values[0].size))]
     low, length = float(values.min()), max(float(np.ptp(values)), 1e-6) / bins
     starts = low + length * np.arange(bins)
     mean = np.stack([np.clip((values - np.float32(s)) / length, 0, 1).mean(axis=0) for s in starts], axis=2)
@@ -23,7 +24,8 @@ def binned_basis(values: np.ndarray, labels: np.ndarray, categories: list[int], 
 
     A feature with `categories` gets one indicator for each instead.
     """
-    x, labels = values[:ROWS, :, 0].astype(np.float64), labels[:ROWS]
+    rows = some_rows(len(values), ROWS)
+    x, labels = values[rows, :, 0].astype(np.float64), labels[rows]
     cuts = _cuts(x, labels, thresholds)
     weights = 1 / np.bincount(labels)[labels]  # A rare class gets its share of the bins.
     ramps = np.zeros((4, x.shape[1], 1, max(bins + thresholds, *categories)))

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from aeddqn_tf.data.dataset import Samples
+from aeddqn_tf.data.dataset import Samples, some_rows
 from aeddqn_tf.features.augment import augment
 from aeddqn_tf.features.dcae import build_dcae, build_decoder, build_encoder
 from aeddqn_tf.learning.cluster import Cluster, cluster
@@ -58,7 +58,7 @@ def train_dcae(
 
     step = tf.function(lambda stream: team.mean(learn, team.each(stream.get_next)), autograph=False)
     validate = tf.function(lambda x, y: losses(tf.cast(x, tf.float32), y, False), autograph=False)
-    checked, stream = validation.take(slice(2000)), None
+    checked, stream = validation.take(some_rows(len(validation), 2000)), None
     variables = [variable.value for variable in dcae.variables + optimizer.variables]
     for index in monitor.rounds("encoder", len(rounds), variables):
         stream = stream or iter(_batches(train, batch, range(rounds[index][0], steps), seed, team))
@@ -67,7 +67,7 @@ def train_dcae(
         if monitor.folder and (len(rounds) - 1 - index) % VALIDATE_EVERY == 0:
             scores = validate(checked.x, checked.y.astype(np.int64))
             figures |= {f"validation_{name}": float(value) for name, value in scores.items()}
-            monitor.image("encoder/reconstructions", done, _side_by_side(checked.x[:12], dcae))
+            monitor.image("encoder/reconstructions", done, _side_by_side(checked.x[some_rows(len(checked), 12)], dcae))
         monitor.scalars("encoder", done, figures)
 
     encoder, decoder = build("float32")
