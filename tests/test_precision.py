@@ -1,10 +1,12 @@
 """The number formats of a GPU, as far as a CPU can show them."""
 
+import numpy as np
 import pytest
+import tensorflow as tf
 from sklearn.datasets import load_digits
 
 from aeddqn_tf import AEDDQNClassifier
-from aeddqn_tf.learning.optimizer import training_dtype
+from aeddqn_tf.learning.optimizer import Muon, training_dtype
 
 
 @pytest.fixture
@@ -26,6 +28,14 @@ def pretend_gpus(monkeypatch):
 def test_the_oldest_gpu_sets_the_format(pretend_gpus, gpus, dtype):
     pretend_gpus(*gpus)
     assert training_dtype() == dtype
+
+
+@pytest.mark.parametrize("size", [1e-6, 1e-5, 1e-4, 1e4])
+def test_float16_gives_a_gradient_of_any_size_the_same_step(pretend_gpus, size):
+    pretend_gpus((7, 5))
+    gradient = tf.constant(np.random.default_rng(0).normal(size=(16, 8)), tf.float32)
+    scaled, plain = (Muon().zeropower_via_newtonschulz5(x, 3).numpy() for x in (size * gradient, gradient))
+    assert scaled == pytest.approx(plain, abs=0.02)
 
 
 @pytest.mark.slow

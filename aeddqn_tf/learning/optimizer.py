@@ -31,6 +31,8 @@ class Muon(keras.optimizers.Muon):
 
     def zeropower_via_newtonschulz5(self, x: tf.Tensor, steps: int) -> tf.Tensor:
         dtype = keras.DTypePolicy(training_dtype()).compute_dtype
+        if dtype == "float16":  # The squares of a small gradient would round to 0 there, and its norm with them.
+            x = tf.math.divide_no_nan(x, tf.norm(x))
         matrix = tf.cast(tf.reshape(x, [-1, x.shape[-1]]), dtype)
         return tf.reshape(tf.cast(super().zeropower_via_newtonschulz5(matrix, steps), x.dtype), x.shape)
 
