@@ -21,6 +21,8 @@ from tests.conftest import quick_run
 
 # These runs last seconds, so they save a checkpoint at every chance.
 COMMAND = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job would ignore it.
 from aeddqn_tf import cli
 from aeddqn_tf.learning import monitor
 monitor.CHECKPOINT_SECONDS = 0
