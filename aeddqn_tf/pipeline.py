@@ -8,6 +8,7 @@ from aeddqn_tf.agent.training import train_agent
 from aeddqn_tf.backend import forget_graphs
 from aeddqn_tf.data.dataset import some_rows
 from aeddqn_tf.evaluation import operating_points
+from aeddqn_tf.evaluation.hard_limits import limits_to_try, plan_limits
 from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
 from aeddqn_tf.features.images import prepare_all
 from aeddqn_tf.features.kinds import KINDS, Features
@@ -20,6 +21,7 @@ from aeddqn_tf.serving.description import Description, Interface
 from aeddqn_tf.serving.graph import build_graph
 from aeddqn_tf.serving.model import Model, Result, in_batches
 from aeddqn_tf.task import Task
+from aeddqn_tf.terms import Stretch
 
 CURVE_ROWS = 10_000
 
@@ -51,6 +53,7 @@ def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
     with monitor.stage("validation"):
         buyer, rows = Buyer(valuer, task, held_out.shape[2]), some_rows(len(held_out), CURVE_ROWS)
         curve, default, rates = _operating_points(buyer, task, held_out[rows], validation.y[rows])
+        plan = _hard_limits(buyer, task, held_out[rows], validation.y[rows], curve)
 
     description = Description(
         **asdict(Interface.of(task)),
@@ -67,7 +70,7 @@ def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
         seed=task.seed,
     )
     forget_graphs()
-    return Trained(Model(build_graph(buyer, features, description), description), features, train.x, held_out)
+    return Trained(Model(build_graph(buyer, features, description, plan), description), features, train.x, held_out)
 
 
 def _operating_points(
@@ -110,3 +113,20 @@ def _operating_points(
         shares = purchase_rates(result["order"], len(task.features))
         rates.append({task.features[j]: round(shares[j], 3) for j in np.flatnonzero(shares >= 0.005)})
     return curve, default, rates
+
+
+def _hard_limits(buyer: Buyer, task: Task, values: np.ndarray, y: np.ndarray, curve: list[Point]) -> list[Stretch]:
+    alone, price, cap = Market(task.costs).alone, curve[-1]["price"], curve[-1]["max_cost"] or np.inf
+    if len(np.unique(alone[alone > 0])) < 2:  # With equal costs, no feature crowds out two others.
+        return [Stretch(0.0, price, cap)]
+
+    def losses(price: float, limit: float) -> np.ndarray:
+        wrong = task.mistakes[y, in_batches(buyer.run, values, price, limit)["prediction"]]
+        return wrong / task.mistakes.max()
+
+    def price_for(budget: float) -> float:
+        return next((point for point in reversed(curve) if point["mean_cost"] <= budget), curve[0])["price"]
+
+    dearest = in_batches(buyer.run, values, price, cap)["cost"].max()
+    plan = plan_limits(losses, price_for, limits_to_try(alone, dearest))
+    return [stretch._replace(cap=min(stretch.cap, cap)) for stretch in plan]

@@ -1,8 +1,17 @@
 """The terms that a user sets when predicting."""
 
 import numbers
+from typing import NamedTuple
 
 from aeddqn_tf.errors import InputError
+
+
+class Stretch(NamedTuple):
+    """Hard limits from `start` up to the next stretch run at `price`, and spend at most `cap`."""
+
+    start: float
+    price: float
+    cap: float
 
 
 def check_terms(budget: float | None, price: float | None, max_cost: float | None) -> None:

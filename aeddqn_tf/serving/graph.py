@@ -10,20 +10,24 @@ from aeddqn_tf.features.kinds import Features
 from aeddqn_tf.serving.buyer import Buyer, Tensors
 from aeddqn_tf.serving.description import Description
 from aeddqn_tf.serving.requests import check_shape, decode_images, parse_cells
+from aeddqn_tf.terms import Stretch
 
 AMOUNT = tf.TensorSpec([None], tf.float64)
 
 
-def build_graph(buyer: Buyer, features: Features, description: Description) -> tf.Module:
+def build_graph(buyer: Buyer, features: Features, description: Description, plan: list[Stretch]) -> tf.Module:
     """What `Model` calls: `extract`, `terms`, `run` and `step`."""
     curve, shape = description.curve, tuple(description.image_shape)
-    costs, prices = (np.array([point[key] for point in curve]) for key in ("mean_cost", "price"))
-    limits = np.array([point["max_cost"] or np.inf for point in curve])
+    costs, starts = np.array([point["mean_cost"] for point in curve]), np.array([stretch.start for stretch in plan])
+    # The curve's points, then the stretches of hard limits.
+    prices = np.array([point["price"] for point in curve] + [stretch.price for stretch in plan])
+    limits = np.array([point["max_cost"] or np.inf for point in curve] + [stretch.cap for stretch in plan])
 
     def terms(budget: tf.Tensor, max_cost: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The price and the limit that serve a budget and a hard limit. Negative or NaN means none."""
         affordable = tf.searchsorted(costs, budget, "right") - 1
-        point = tf.where(budget >= 0, affordable, tf.where(max_cost >= 0, len(curve) - 1, description.default))
+        stretch = len(curve) + tf.searchsorted(starts, max_cost, "right") - 1
+        point = tf.where(budget >= 0, affordable, tf.where(max_cost >= 0, stretch, description.default))
         limit = tf.gather(limits, point)
         return tf.gather(prices, point), tf.where(max_cost >= 0, tf.minimum(max_cost, limit), limit)
 
