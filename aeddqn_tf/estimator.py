@@ -191,11 +191,11 @@ class AEDDQNClassifier(ClassifierMixin, BaseEstimator):
 
     def _run(self, X: Any) -> Result:
         check_is_fitted(self, "model_")
-        about = self.model_.description
-        samples = read_array(self._checked(X, reset=False), about.schema)
+        description = self.model_.description
+        samples = read_array(self._checked(X, reset=False), description.schema)
         result = self.model_.run(samples.x, samples.known, budget=self.budget, price=self.price, max_cost=self.max_cost)
         self.model_.remark_on(self.budget, self.price, self.max_cost)
-        if summary := about.checks.summary(result["unusual"]):
+        if summary := description.checks.summary(result["unusual"]):
             log.warning("%s purchases(X) says which.", summary)
         return result
 

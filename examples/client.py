@@ -32,17 +32,17 @@ def call(url: str, signature: str, **row: Any) -> dict[str, Any]:
 
 
 def acquire(
-    url: str, about: dict[str, Any], fetch: Callable[[str], Any], budget: float = NONE, max_cost: float = NONE
+    url: str, description: dict[str, Any], fetch: Callable[[str], Any], budget: float = NONE, max_cost: float = NONE
 ) -> dict[str, Any]:
     """`fetch(feature)` returns a table's cell as text, an image feature's list of numbers, or None."""
-    count = len(about["features"])
-    values = [[0.0] * about["numbers"] if about["image_shape"] else ""] * count
+    count = len(description["features"])
+    values = [[0.0] * description["numbers"] if description["image_shape"] else ""] * count
     known, unavailable, spent = [False] * count, [False] * count, 0.0
     fetched: list[str] = []
     while True:
         state = {"values": values, "known": known, "unavailable": unavailable, "spent": spent}
         step = call(url, "next_feature", **state, budget=budget, max_cost=max_cost)
-        if step["model"] != about["model"]:
+        if step["model"] != description["model"]:
             raise ValueError("The server changed its model during this case. Start it again.")
         if step["done"]:
             answer = {key: step[key] for key in ("prediction", "confidence", "model")}
@@ -56,15 +56,15 @@ def acquire(
             spent += step["cost"]
 
 
-def read_case(url: str, about: dict[str, Any], path: Path) -> dict[str, Any]:
+def read_case(url: str, description: dict[str, Any], path: Path) -> dict[str, Any]:
     """Stands in for whatever holds the values: a laboratory, or a device that runs `encode` itself."""
-    if not about["image_shape"]:
+    if not description["image_shape"]:
         case = json.loads(path.read_bytes())
-        if unknown := case.keys() - set(about["features"]):
-            raise ValueError(f"The model has no feature {sorted(unknown)}. It has {about['features']}.")
+        if unknown := case.keys() - set(description["features"]):
+            raise ValueError(f"The model has no feature {sorted(unknown)}. It has {description['features']}.")
         return {name: str(value) for name, value in case.items() if value not in (None, "")}
     encoded = call(url, "encode", image={"b64": base64.b64encode(path.read_bytes()).decode()})
-    return dict(zip(about["features"], encoded["values"], strict=True))
+    return dict(zip(description["features"], encoded["values"], strict=True))
 
 
 def main() -> None:
@@ -75,9 +75,9 @@ def main() -> None:
     parser.add_argument("--max-cost", type=float, default=NONE, help="a cost that is never exceeded")
     options = parser.parse_args()
     try:
-        about = json.loads(call(options.url, "describe", row=0)["description"])
-        case = read_case(options.url, about, options.case)
-        print(json.dumps(acquire(options.url, about, case.get, options.budget, options.max_cost)))
+        description = json.loads(call(options.url, "describe", row=0)["description"])
+        case = read_case(options.url, description, options.case)
+        print(json.dumps(acquire(options.url, description, case.get, options.budget, options.max_cost)))
     except urllib.error.HTTPError as error:
         sys.exit(f"error: {error.read().decode()}")
     except (OSError, ValueError) as error:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, ReadOnly, TypedDict
 
 import numpy as np
 
@@ -20,10 +20,15 @@ class OperatingPoint(TypedDict):
     price: float
     max_cost: float | None
     caution: NotRequired[float]  # Multiplies the price for a case that has met a missing value.
-    mean_cost: NotRequired[float]  # The least budget that selects it.
-    from_limit: NotRequired[float]  # The least hard limit that selects it, where there is no budget.
+    mean_cost: ReadOnly[NotRequired[float]]  # The least budget that selects it.
     accept_from: NotRequired[list[float]]  # The thresholds of the guarantees: see `inference.decision`.
     refer_below: NotRequired[float]
+
+
+class LimitPoint(OperatingPoint):
+    """A point that serves a hard limit which comes with no budget."""
+
+    from_limit: float  # The least limit that selects it.
 
 
 class Terms(NamedTuple):
@@ -39,7 +44,7 @@ class OperatingPoints:
     """The points of the curve, by rising cost, and after them those that serve hard limits."""
 
     def __init__(
-        self, curve: Sequence[OperatingPoint], default: int, limits: Sequence[OperatingPoint], guaranteed: bool
+        self, curve: Sequence[OperatingPoint], default: int, limits: Sequence[LimitPoint], guaranteed: bool
     ) -> None:
         points = [*curve, *limits]
         self._default, self._guaranteed, self._on_curve = default, guaranteed, len(curve)

@@ -32,7 +32,7 @@ class EarlyStopping:
         self._loss = loss
 
     def measure(self, index: int) -> float:
-        self.losses[index].assign(loss := self._loss() + 1e-9)
+        self.losses[index].assign(loss := self._loss() + 1e-9)  # Never 0, which marks a round that has not run.
         return float(loss)
 
     def rounds_done(self) -> np.ndarray:

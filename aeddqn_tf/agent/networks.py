@@ -21,6 +21,7 @@ FIRST_GAIN = -2.0  # Before training, a purchase is expected to bring e to this 
 TIGHT_ROOM = (2.0, 8.0)  # In purchases of median cost: the scales on which the network reads what a limit leaves.
 CHANCE_PER_PRICE = 4.0  # A price of 0.001 goes on buying down to a chance of 0.4% that the answer changes.
 CLEAR_LEAD = 0.15  # Of the gain that can matter. A smaller lead over answering is within the network's own error.
+CLASS_SCALE, GAIN_SCALE, REWARD_SCALE = 4, 2, 0.3  # Of the output layers: logits range widest, and rewards over ±1.
 LOG_SCALE = 3.0  # Logarithms are divided by this, to be of the size of the network's other inputs.
 
 
@@ -135,15 +136,16 @@ class InformationNetwork(QNetwork):
         for _ in range(2):
             x = layers.Add(dtype=self._dtype)([x, self._dense(x)])
         x = UnitLength(dtype=self._dtype)(x)
-        class_head = keras.Model(state, [x, Output(self.classes, self._dtype, scale=4)(x)])
+        class_head = keras.Model(state, [x, Output(self.classes, self._dtype, CLASS_SCALE)(x)])
 
         hidden = keras.Input((self.settings.width,), dtype=x.dtype)
-        context = keras.Input((self.classes + 5 + self.market.has_rounds * (self.features + 2),), dtype="float32")
+        terms = 3 + len(TIGHT_ROOM)  # Beside the posterior, `_context` has the entropy, the price and the room.
+        context = keras.Input((self.classes + terms + self.market.has_rounds * (self.features + 2),), dtype="float32")
         x = self._dense(layers.Concatenate(dtype=self._dtype)([hidden, context]))
         if self.market.has_rounds:  # What is on order changes what else is worth ordering, and one layer is too few.
             x = layers.Add(dtype=self._dtype)([x, self._dense(x)])
         x = UnitLength(dtype=self._dtype)(x)
-        self._output = Output(self.purchases, self._dtype, scale=2)
+        self._output = Output(self.purchases, self._dtype, GAIN_SCALE)
         return [class_head, keras.Model([hidden, context], [x, self._output(x)])]
 
     def logits(self, state: tf.Tensor) -> tf.Tensor:
@@ -201,7 +203,7 @@ class RewardNetwork(QNetwork):
 
     def _build(self, state: keras.KerasTensor) -> list[keras.Model]:
         x = UnitLength(dtype=self._dtype)(self._dense(self._dense(layers.ReLU(dtype=self._dtype)(state))))
-        self._output = Output(self.purchases + self.classes, self._dtype, scale=0.3)
+        self._output = Output(self.purchases + self.classes, self._dtype, REWARD_SCALE)
         return [keras.Model(state, [x, self._output(x)])]
 
     def logits(self, state: tf.Tensor) -> tf.Tensor:

@@ -43,10 +43,10 @@ def train_agent(
 
     workers = cluster()
     problem, settings = _share(problem, settings, workers)
-    episodes = AcquisitionEnvironment(problem, settings, seed + workers.worker)
+    episodes = AcquisitionEnvironment(problem, settings, seed + workers.index)
     environment = TFPyEnvironment(episodes)
     spec = environment.observation_spec()
-    acting, sampling = tf.random.Generator.from_seed(seed).split(2 * workers.workers)[workers.worker :: workers.workers]
+    acting, sampling = tf.random.Generator.from_seed(seed).split(2 * workers.count)[workers.index :: workers.count]
     with workers.strategy.scope():
         online, target = (RecurrentNetwork(build(training_dtype(settings.width < WIDE)), spec) for _ in range(2))
         specs = environment.time_step_spec(), environment.action_spec()
@@ -100,9 +100,9 @@ def train_agent(
 
 def _share(problem: Problem, settings: AgentSettings, workers: Cluster) -> tuple[Problem, AgentSettings]:
     """Workers divide the rows and the collection, and replicas the batch, so an update means the same on any number."""
-    parts = {"batch": workers.replicas} | dict.fromkeys(("environments", "collect", "replay"), workers.workers)
+    parts = {"batch": workers.replicas} | dict.fromkeys(("environments", "collect", "replay"), workers.count)
     shares = {name: math.ceil(getattr(settings, name) / count) for name, count in parts.items()}
-    return problem.take(slice(workers.worker, None, workers.workers)), settings.model_copy(update=shares)
+    return problem.take(slice(workers.index, None, workers.count)), settings.model_copy(update=shares)
 
 
 def _play(act: Callable, problem: Problem, settings: AgentSettings) -> dict[str, float]:

@@ -13,6 +13,7 @@ import numpy as np
 from aeddqn_tf.evaluation.scores import standard_error
 
 SHARES = (1, 0.75, 0.5)  # A limit is tried at the prices of these shares of it, as mean budgets.
+EQUAL_COST_LIMITS, EVEN_LIMITS, FIRST_FITS = 16, 13, 6  # How many limits of each kind are tried, at most.
 
 
 class Plan(NamedTuple):
@@ -25,12 +26,11 @@ class Plan(NamedTuple):
 
 def limits_to_try(paid: np.ndarray, least: float, most: float) -> list[float]:
     """Even steps up to what the most expensive row pays, and the limits at which a feature first fits."""
-    fits = least + np.quantile(paid, np.linspace(0, 1, 6), method="lower")
+    fits = least + np.quantile(paid, np.linspace(0, 1, FIRST_FITS), method="lower")
     if np.ptp(paid) == 0:  # Whole numbers of features, closer together where they are few.
-        return np.unique(
-            [least, *least + paid[0] * np.geomspace(1, max(1, (most - least) / paid[0]), 16).round()]
-        ).tolist()
-    return np.unique([*np.linspace(least, max(least, most), 13), *fits[fits < most]]).tolist()
+        counts = np.geomspace(1, max(1, (most - least) / paid[0]), EQUAL_COST_LIMITS).round()
+        return np.unique([least, *least + paid[0] * counts]).tolist()
+    return np.unique([*np.linspace(least, max(least, most), EVEN_LIMITS), *fits[fits < most]]).tolist()
 
 
 def plan_limits(

@@ -13,8 +13,10 @@ HIGHEST = 4.0  # In nats: no purchase is expected to gain more.
 COARSE_STEP = 3.0  # The factor between the first prices that are tried.
 COST_STEP = 0.08  # Neighbouring points differ by this share of cost, unless the curve jumps there.
 SAME_COST = 0.003  # A point that adds less than this share to the cost is left out.
-NEAR = 1.5  # Prices further apart than this factor are refined even where their costs are close.
+NEAR, FINE_COST_STEP = 1.5, COST_STEP / 5  # Prices further apart than that factor are refined to this step in cost.
 TIGHT_LIMITS = 4  # Limits that allow up to this many of the cheapest feature are always tried.
+LEAST_STEP = 0.03  # Of the cheapest feature's cost: less than this is no step in cost.
+JUST_UNDER = 0.999  # A limit of this share of a feature's cost bars that feature.
 RARE = 0.05  # One purchase that would add this share to the held-out rows' whole bill is too rare to measure.
 
 
@@ -28,11 +30,11 @@ def coarse_sweep(trials: Trials, lowest: float) -> list[Trial]:
 
 def refine(trials: Trials, coarse: list[Trial], halvings: int) -> list[Trial]:
     """Halve the steps in price where the cost moves, and return trials of strictly rising cost."""
-    tried, floor = list(coarse), 0.03 * trials.runtime.market.paid.min()  # Less than this is no step in cost.
+    tried, floor = list(coarse), LEAST_STEP * trials.runtime.market.paid.min()
     for _ in range(halvings):
         for cheaper, costlier in pairwise(tried[1:]):
             # After an expensive first purchase, the whole choice can lie within a few percent of the cost.
-            step = COST_STEP if cheaper.price < NEAR * costlier.price else COST_STEP / 5
+            step = COST_STEP if cheaper.price < NEAR * costlier.price else FINE_COST_STEP
             if costlier.price and costlier.mean_cost > (1 + step) * cheaper.mean_cost + floor:
                 tried.append(_guarded(trials, math.sqrt(cheaper.price * costlier.price)))
         tried.sort(key=lambda trial: -trial.price)
@@ -83,4 +85,4 @@ def _guarded(trials: Trials, price: float) -> Trial:
     """Under a limit that bars any feature which no held-out row bought, and of which one would break the budget."""
     cost, paid = trials(price).result["cost"], trials.runtime.market.paid
     unmeasured = paid[paid > max(cost.max(), RARE * cost.sum())] if cost.any() else []
-    return trials(price, 0.999 * float(min(unmeasured, default=np.inf)))
+    return trials(price, JUST_UNDER * float(min(unmeasured, default=np.inf)))

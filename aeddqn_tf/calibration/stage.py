@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from aeddqn_tf.acquisition.goal import Goal
-from aeddqn_tf.acquisition.terms import NEVER, OperatingPoint
+from aeddqn_tf.acquisition.terms import NEVER, LimitPoint
 from aeddqn_tf.calibration import guarantees, prices
 from aeddqn_tf.calibration.caution import Caution
 from aeddqn_tf.calibration.choice import default_point, up_to_best
 from aeddqn_tf.calibration.hard_limits import Plan, limits_to_try, plan_limits
 from aeddqn_tf.calibration.trials import HeldOut, Trial, Trials, weighted_rows
 from aeddqn_tf.data.dataset import Samples
-from aeddqn_tf.evaluation.scores import Outcome, score
+from aeddqn_tf.evaluation.scores import CurvePoint, Outcome, score
 from aeddqn_tf.inference.decision import decide
 from aeddqn_tf.inference.runtime import Arrays, Runtime
 from aeddqn_tf.inference.sweep import Sweep
@@ -27,9 +27,9 @@ BELOW_TRAINING = 30  # A table's curve goes on to prices this many times lower t
 
 @dataclass(frozen=True)
 class Calibration:
-    curve: list[dict[str, Any]]  # Operating points by rising cost, each with its figures on the validation rows.
+    curve: list[CurvePoint]  # By rising cost.
     default: int
-    limits: list[OperatingPoint]
+    limits: list[LimitPoint]
     rows: np.ndarray  # The held-out rows behind those figures,
     results: list[Arrays]  # and what each point did on them.
     notes: list[str]
@@ -62,7 +62,7 @@ def calibrate(
         if trial.mean_cost > curve[-1].mean_cost and answers_some(trial):
             curve.append(trial)
     default = next((i for i, trial in enumerate(curve) if trial.mean_cost >= chosen.mean_cost), len(curve) - 1)
-    points, results, rows = [], [], weighted_rows(validation)
+    points, results, rows = list[Any](), [], weighted_rows(validation)
     for trial in curve:
         result = {name: x[rows] for name, x in trial.result.items()}
         results.append(result | decide(result["probabilities"], goal, **thresholds(trial)))

@@ -18,7 +18,7 @@ from aeddqn_tf.data.messages import encoding_note
 from aeddqn_tf.data.tables.names import find_columns, match_names
 from aeddqn_tf.data.tables.options import TableOptions
 from aeddqn_tf.errors import InputError
-from aeddqn_tf.evaluation.scores import Outcome, purchase_rates, score
+from aeddqn_tf.evaluation.scores import Outcome, Point, purchase_rates, score
 from aeddqn_tf.report.formats import amount, percent
 from aeddqn_tf.report.measures import recall_title
 from aeddqn_tf.serving.description import Description
@@ -112,7 +112,7 @@ def _read_unlabelled(path: Path, schema: Schema, by: str | None) -> tuple[Sample
     return samples, np.concatenate(list(map(texts, columns))).astype(str)
 
 
-def _show_drift(result: Result, description: Description, point: int, expected: dict, reference: str) -> None:
+def _show_drift(result: Result, description: Description, point: int, expected: Point, reference: str) -> None:
     """What needs no labels. An export of format 1 has stored only the cost."""
     usage, answered = description.usage[point], result["prediction"][~result["refer"]]
     shares = np.bincount(answered, minlength=len(description.classes)) / len(result["refer"])
@@ -129,9 +129,8 @@ def _show_drift(result: Result, description: Description, point: int, expected: 
             for title, (write, here, there) in rows.items()
         }
     )
-    print(
-        f"Most expensive row: {result['cost'].max():g}. Features asked for that were blank: {result['blanks'].sum():,}."
-    )
+    most, missing = result["cost"].max(), result["blanks"].sum()
+    print(f"Most expensive row: {most:g}. Features asked for that were missing: {missing:,}.")
     if summary := description.checks.summary(result["unusual"]):
         print(summary)
 

@@ -14,6 +14,7 @@ from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.data.tables.options import OPTIONS, TableOptions
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.run import folder as run_folder
+from aeddqn_tf.run.folder import Manifest
 from aeddqn_tf.run.identity import check_repeat, describe_run
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import GOAL_OPTIONS, Task, make_task, parse_features, standard_configs
@@ -40,7 +41,7 @@ RECORDED = (
 )
 
 
-def read_task(options: Namespace) -> tuple[Task, dict[str, Any]]:
+def read_task(options: Namespace) -> tuple[Task, Manifest]:
     """The task and its manifest. Options that were left out are filled in, from the run to repeat if there is one."""
     earlier = run_folder.read_manifest(options.repeat) if options.repeat else None
     if earlier and options.config:
@@ -81,7 +82,7 @@ def read_task(options: Namespace) -> tuple[Task, dict[str, Any]]:
     suffix = {"pixels": ["pixels"], "patches": [f"patches{patch}"]}.get(kind, [])
     suffix += [Path(options.backbone).name] if options.backbone else []
     name = "-".join([dataset.name, *suffix, *(Path(c).stem for c in options.config if c not in standard)])
-    manifest = describe_run(task, _recorded(options)) | {"name": name}
+    manifest: Manifest = {**describe_run(task, _recorded(options)), "name": name}
     if earlier:
         check_repeat(options.repeat, task, manifest)
     return task, manifest

@@ -16,8 +16,8 @@ from aeddqn_tf.serving.versions import find_version, read_description
 
 def run(options: Namespace) -> None:
     version = find_version(options.model)
-    about, model = read_description(version), None
-    schema = about.schema.given(TableOptions.of(vars(options)))
+    description, model = read_description(version), None
+    schema = description.schema.given(TableOptions.of(vars(options)))
     if options.id:
         schema = replace(schema, id_column=options.id)
     parts = read_inputs(options.input, schema, needs_id=bool(options.id))
@@ -27,8 +27,8 @@ def run(options: Namespace) -> None:
         if index == 0:
             model.remark_on(**options.terms)
         if index == 0 and not options.allow_unusual:
-            about.checks.refuse_wrong_units(result["unusual"], result["used"], options.input)
-        rows = model.to_frame(result).round({"confidence": 6} | {f"p_{name}": 6 for name in about.classes})
+            description.checks.refuse_wrong_units(result["unusual"], result["used"], options.input)
+        rows = model.to_frame(result).round({"confidence": 6} | {f"p_{name}": 6 for name in description.classes})
         rows.insert(0, "id", part.ids)
         write_csv(rows, sys.stdout, header=index == 0)
 

@@ -6,7 +6,6 @@ import sys
 import time
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from aeddqn_tf import STARTED
 from aeddqn_tf.backend import run_side_by_side, use_fast_convolutions
@@ -14,6 +13,7 @@ from aeddqn_tf.commands.options import read_task
 from aeddqn_tf.commands.summary import show_next_steps, show_results, tensorboard
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.run import folder as run_folder
+from aeddqn_tf.run.folder import Manifest
 from aeddqn_tf.run.identity import check_encoder
 from aeddqn_tf.serving.description import Interface
 from aeddqn_tf.serving.versions import check_compatible, find_export
@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
     workers.take_part(task, manifest["id"], lambda: _lead(task, manifest, options))
 
 
-def _lead(task: Task, manifest: dict[str, Any], options: Namespace) -> None:
+def _lead(task: Task, manifest: Manifest, options: Namespace) -> None:
     name, repeated = manifest["name"], options.repeat and options.repeat.resolve()
     usual = Path(f"{repeated}-repeat") if repeated else Path("runs", f"{name}-{manifest['id'][:8]}")
     folder = options.out or usual
@@ -54,7 +54,7 @@ def _lead(task: Task, manifest: dict[str, Any], options: Namespace) -> None:
             _train(task, manifest, folder, export_dir, options.encoder)
         else:
             log.info("This run is finished already.")
-        metrics: Any = run_folder.read_json(folder / run_folder.METRICS, ("test", "validation", "curves"))
+        metrics = run_folder.read_json(folder / run_folder.METRICS, ("test", "validation", "curves"))
         if not (version := find_export(export_dir, manifest["id"])):
             from aeddqn_tf.run.experiment import export_again
 
@@ -69,7 +69,7 @@ def _check_folder(folder: Path, option: str) -> None:
             raise InputError(f"{path} is not a folder. Give a folder as {option}.")
 
 
-def _train(task: Task, manifest: dict[str, Any], folder: Path, export_dir: Path, encoder: Path | None) -> None:
+def _train(task: Task, manifest: Manifest, folder: Path, export_dir: Path, encoder: Path | None) -> None:
     data = task.dataset
     rows = f"{len(data.train):,} training, {len(data.validation):,} validation and {len(data.test):,} test rows"
     if task.folds:

@@ -41,7 +41,7 @@ class Column:
 class Samples:
     """Rows of one split.
 
-    For a table, `x` is float32 `[rows, columns]`: NaN is a blank, a category is its index, and a
+    For a table, `x` is float32 `[rows, columns]`: NaN is missing, a category is its index, and a
     category that training never saw is -1. For images, `x` is uint8 or uint16 `[rows, height, width, channels]`,
     or a vector of file paths.
     """

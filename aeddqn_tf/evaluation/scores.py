@@ -36,6 +36,17 @@ class Point(TypedDict):
     mean_rounds: NotRequired[float]
 
 
+class CurvePoint(Point):
+    """An operating point, with its figures on the validation rows. Its `mean_cost` is the budget that selects it."""
+
+    price: float
+    max_cost: float | None
+    caution: NotRequired[float]  # This and the thresholds are as in `OperatingPoint`.
+    accept_from: NotRequired[list[float]]
+    refer_below: NotRequired[float]
+    validation_cost: NotRequired[float]  # What the validation rows paid.
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What a policy answered for each row, what it paid and how many features it bought."""

@@ -51,7 +51,7 @@ def train_dcae(
     rounds = np.array_split(np.arange(steps), min(ROUNDS, steps))
     with workers.strategy.scope():
         parts = build(training_dtype())
-        dcae = build_dcae(*parts, classes, settings.head_noise, seed + workers.worker)
+        dcae = build_dcae(*parts, classes, settings.head_noise, seed + workers.index)
         project = build_projection(settings.latents, seeds) if views > 1 else keras.layers.Identity()
         weights = dcae.trainable_variables + project.trainable_variables
         optimizer = make_optimizer(settings.learning_rate, steps, settings.weight_decay, outer_layers(dcae, parts[1]))

@@ -12,13 +12,13 @@ from aeddqn_tf.errors import InputError
 
 
 class Cluster:
-    """A `tf.distribute` strategy, and this process's place in it. Worker 0 is the chief."""
+    """A `tf.distribute` strategy, its `count` of workers, and this one's `index`. Worker 0 is the chief."""
 
     def __init__(self, strategy: tf.distribute.Strategy) -> None:
         self.strategy, self.replicas = strategy, strategy.num_replicas_in_sync
         places = strategy.experimental_distribute_values_from_function(lambda place: place.replica_id_in_sync_group)
         self.local = list(map(int, strategy.experimental_local_results(places)))  # This worker's replicas.
-        self.worker, self.workers = self.local[0] // len(self.local), self.replicas // len(self.local)
+        self.index, self.count = self.local[0] // len(self.local), self.replicas // len(self.local)
 
     def describe(self) -> str:
         """This worker's devices, for people: `GPU:0 (its model)`, or the processor's cores."""
@@ -39,7 +39,7 @@ class Cluster:
     def from_chief(self, value: Any) -> np.ndarray:
         """The chief's numbers, on every worker. All must call it, and each waits for the others."""
         value = np.asarray(value)
-        if self.workers == 1:
+        if self.count == 1:
             return value
         parts = self.strategy.experimental_distribute_values_from_function(
             lambda place: tf.constant(value * (place.replica_id_in_sync_group == 0), tf.float64)

@@ -46,7 +46,7 @@ class Monitor:
         """Yield the rounds still to do, starting from the last checkpoint of `variables` and saving new ones."""
         path = self.folder / f"{name}.npz" if self.folder else None
         done = int(self._cluster.from_chief(checkpoint.restore(path, variables) if path and path.exists() else 0))
-        for variable in variables.values() if done and self._cluster.workers > 1 else ():
+        for variable in variables.values() if done and self._cluster.count > 1 else ():
             variable.assign(self._cluster.from_chief(variable.numpy()))
         if done:
             log.info("The %s goes on from its checkpoint, at %.0f%%.", name, 100 * done / total)

@@ -4,6 +4,7 @@ A network would learn a noisy table's labels by heart. It cannot do that with th
 """
 
 from collections import defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ CELLS = 4_000_000  # and this many cells,
 COPIES = 200  # and this many from each real row.
 BLENDED_COPIES = 4  # With fewer copies of each row there is less to learn by heart, and fewer cells are swapped.
 JITTER = 1.5  # In ranks, times the root of the number of rows: about three standard errors of a quantile.
+SPLIT_FITS = 4  # How far along the path of boosting the trees that give thresholds lie.
 UNSEEN_SHARE = 0.005  # Of categories, replaced by one that training never saw, so that the agent knows that case.
 
 
@@ -58,7 +60,7 @@ def jittered(x: np.ndarray, real: np.ndarray, categorical: np.ndarray, random: n
 def split_points(train: Rows, most: int, seed: int) -> dict[int, list[float]]:
     """For each feature, the thresholds at which a few boosted trees gain most."""
     fold = Fold(train.complete, train.y, train.weights, train.complete[:1], seed)
-    fits = [fit for _, fit in zip(range(4), boosting(fold, leaves=31, learning_rate=0.3), strict=False)]
+    fits = list(islice(boosting(fold, leaves=31, learning_rate=0.3), SPLIT_FITS))
     gains: defaultdict[int, defaultdict[float, float]] = defaultdict(lambda: defaultdict(float))
     nodes = [tree["tree_structure"] for fit in fits[-1:] for tree in fit.booster.dump_model()["tree_info"]]
     while nodes:

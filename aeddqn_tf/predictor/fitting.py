@@ -16,7 +16,8 @@ from aeddqn_tf.predictor.masked_network import fit_masked_network
 from aeddqn_tf.predictor.predictor import Predictor, States, head_predictor, image_predictor, table_predictor
 
 TRAINING_STATES, HELD_OUT_STATES = 50_000, 8_000  # At most this many,
-CELLS = 2_000_000  # and this many states times features,
+CELLS = 2_000_000  # and this many states times features
+LEAST_STATES = 2_000  # (though a wide table still gets this many),
 REPEATS = 6  # and this many from each row.
 COMPLETE_SHARE = 0.15  # Of a table's states: those in which everything was bought.
 NETWORK_ROWS = 100_000  # The most images that a masked network learns from,
@@ -38,14 +39,11 @@ def fit_predictor(
         bought says nothing of what was missing."""
         if np.isnan(samples.x).any():
             samples = replace(samples, x=impute(samples.x[..., 0], samples.y, random)[..., None])
-        count = min(most, REPEATS * len(samples), max(2000, CELLS // q_network.features))
+        count = min(most, REPEATS * len(samples), max(LEAST_STATES, CELLS // q_network.features))
         rows = samples.take(np.resize(random.permutation(weighted_rows(samples)), count))
         (low, high), market = q_network.settings.prices, runtime.market
-        price = (
-            low
-            * (high / low) ** random.random(count)
-            * (market.unit / random.choice(market.paid, count) if low < high else 1)
-        )
+        price = low * (high / low) ** random.random(count)
+        price *= market.unit / random.choice(market.paid, count) if low < high else 1
         price[random.random(count) < COMPLETE_SHARE * bool(lesson.teacher)] = 0
         cases = runtime.buy(rows.x, rows.known, price, np.inf)
         known = cases["status"] >= GIVEN

@@ -39,7 +39,9 @@ def prepare_lesson(task: Task, costs: Costs, train: Samples, validation: Samples
         encoding = equal_bins(train.x, bins)
     problem = Problem(train.x, one_hot[train.y], task.class_weights, costs, encoding, None, train.weights)
     validation = validation.take(some_rows(len(validation), LABELLED_ROWS))
-    return Lesson(problem, _watched(problem, validation, one_hot[validation.y]), HeldOut(validation, len(validation)))
+    return Lesson(
+        problem, _validation_problem(problem, validation, one_hot[validation.y]), HeldOut(validation, len(validation))
+    )
 
 
 def _from_table(task: Task, costs: Costs, train: Samples, validation: Samples) -> Lesson:
@@ -64,7 +66,7 @@ def _from_table(task: Task, costs: Costs, train: Samples, validation: Samples) -
         mixed = distil(teacher, rows, train.known, settings.blend, random)
         problem = replace(problem.take(mixed.source), values=mixed.x[..., None], labels=mixed.labels)
     held_labels = teacher.probabilities(held_filled) if teacher else one_hot[validation.y]
-    watched = _watched(problem, replace(validation, x=held_filled[..., None]), held_labels)
+    validation_problem = _validation_problem(problem, replace(validation, x=held_filled[..., None]), held_labels)
 
     # Rows near the training rows, which the agent has not seen, make up the number that calibration needs.
     source = np.resize(random.permutation(len(train)), np.clip(COST_ROWS - len(validation), 0, COPIES * len(train)))
@@ -77,10 +79,10 @@ def _from_table(task: Task, costs: Costs, train: Samples, validation: Samples) -
     if teacher:
         judged, real = (len(as_seen), real) if few else (len(validation), len(validation))
         held_out = replace(held_out, labels=teacher.probabilities(as_seen[:judged]), real_rows=real)
-    return Lesson(problem, watched, held_out, teacher)
+    return Lesson(problem, validation_problem, held_out, teacher)
 
 
-def _watched(problem: Problem, validation: Samples, labels: np.ndarray) -> Problem:
+def _validation_problem(problem: Problem, validation: Samples, labels: np.ndarray) -> Problem:
     """The same problem on the validation rows, with the classes in their own shares."""
     weights = np.ones_like(problem.class_weights)
     return Problem(validation.x, labels, weights, problem.costs, problem.encoding, validation.known)

@@ -21,6 +21,7 @@ COVERAGES = (0.0, 0.7, 1.0)
 # and held-out rows move those weights away from these. The teacher knows complete rows only.
 PRIOR_WEIGHTS = {"head": (1.0, 1.0, 0.2), "teacher": (0.0, 0.0, 0.8), "trees": (1.0, 1.0, 0.2)}
 IMAGE_PRIOR_WEIGHTS = {"head": (0.5, 0.3, 0.1), "masked network": (0.5, 0.7, 0.9)}
+IMAGE_PULL, TABLE_PULL = 4, 30  # How firmly, in rows. A table has few held-out rows for more weights.
 LEAST_ROWS_FOR_TREES = 200  # Held out: fewer cannot tell when to stop boosting.
 
 
@@ -71,14 +72,14 @@ class Predictor:
 
 def head_predictor(head: Callable[[tf.Tensor], tf.Tensor], held_out: States, classes: int) -> Predictor:
     """The class head alone, with a temperature and a bias."""
-    return Predictor(head, np.ones(1), np.zeros(classes)).calibrated(held_out, strength=4)
+    return Predictor(head, np.ones(1), np.zeros(classes)).calibrated(held_out, IMAGE_PULL)
 
 
 def image_predictor(head: Callable, network: Callable, enough: int, held_out: States, classes: int) -> Predictor:
     """The class head and a masked network. Coverage is whole once `enough` features are known."""
     prior, importance = np.ravel(list(IMAGE_PRIOR_WEIGHTS.values())), np.full(1, 1 / enough, np.float32)
     predictor = Predictor(head, prior, np.zeros(classes), lambda *x: [tf.nn.log_softmax(network(*x))], importance)
-    return predictor.calibrated(held_out, strength=4)
+    return predictor.calibrated(held_out, IMAGE_PULL)
 
 
 def table_predictor(
@@ -97,7 +98,7 @@ def table_predictor(
         return [teacher.graph(tf.where(seen, matrix, 0.0)), *([trees(matrix, seen)] if trees else [])]
 
     predictor = Predictor(head, prior, np.zeros(len(teacher.bias)), others, importance.astype(np.float32))
-    return predictor.calibrated(held_out, strength=30)
+    return predictor.calibrated(held_out, TABLE_PULL)
 
 
 def _correcting_trees(head: Callable, teacher: Teacher, train: States, held_out: States, seed: int) -> Forest | None:

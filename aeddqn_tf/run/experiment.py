@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from aeddqn_tf.backend import system_errors
 from aeddqn_tf.data.output import write_csv
@@ -12,6 +11,7 @@ from aeddqn_tf.learning.cluster import cluster
 from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.pipeline import Trained, fit
 from aeddqn_tf.report.page import write_report
+from aeddqn_tf.run.folder import Manifest
 from aeddqn_tf.run.folds import AgentOnFolds, fit_fold
 from aeddqn_tf.run.metrics import Tested, add_baselines, agent_metrics
 from aeddqn_tf.run.scoring import AgentOnTest, make_record
@@ -21,7 +21,7 @@ from aeddqn_tf.task import Task
 
 
 @system_errors()
-def run_experiment(task: Task, manifest: dict[str, Any], folder: Path, export_dir: Path) -> Metrics:
+def run_experiment(task: Task, manifest: Manifest, folder: Path, export_dir: Path) -> Metrics:
     """Return the metrics. Training resumes from whatever checkpoints `folder` holds."""
     monitor = Monitor(folder, progress=True)
     monitor.text("settings", f"```json\n{json.dumps(manifest, indent=1, default=str)}\n```")

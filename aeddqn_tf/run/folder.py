@@ -4,9 +4,9 @@ import contextlib
 import json
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from filelock import FileLock, Timeout
 
@@ -17,8 +17,23 @@ FORMAT = 2
 MANIFEST, METRICS, ENCODER = "run.json", "metrics.json", "encoder.npz"
 
 
+class Manifest(TypedDict):
+    """The contents of `run.json`. Format 1 has no `task_id` and no `backbone`."""
+
+    format: int
+    id: str  # A digest of all that the result depends on,
+    data_id: str  # of the data as it was read and split,
+    task_id: NotRequired[str]  # and of the features, costs and goal.
+    backbone: NotRequired[str | None]
+    name: NotRequired[str]
+    seed: int
+    options: dict[str, Any]  # Those of `train`.
+    settings: dict[str, Any]
+    versions: dict[str, str]
+
+
 @contextlib.contextmanager
-def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
+def claim(folder: Path, manifest: Manifest) -> Iterator[None]:
     """Hold `folder` for this run. It must be new, or this very run's."""
     if not (folder / MANIFEST).exists() and any(not path.name.startswith(".") for path in folder.glob("*")):
         raise InputError(f"{folder} holds other files. Give a new or empty folder as --out.")
@@ -35,7 +50,7 @@ def claim(folder: Path, manifest: dict[str, Any]) -> Iterator[None]:
         yield
 
 
-def _check_same_run(folder: Path, manifest: dict[str, Any]) -> None:
+def _check_same_run(folder: Path, manifest: Manifest) -> None:
     earlier = read_manifest(folder)
     release = earlier["versions"].get("aeddqn-tf")
     if (earlier["format"], release) != (FORMAT, manifest["versions"]["aeddqn-tf"]):
@@ -56,7 +71,7 @@ def copy_encoder(source: Path, folder: Path) -> None:
             shutil.copy(source / ENCODER, partial)
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     manifest = read_json(folder / MANIFEST, needs=("format",))
     if manifest["format"] not in range(1, FORMAT + 1):
         raise InputError(
@@ -65,7 +80,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return read_json(folder / MANIFEST, needs=("id", "data_id", "seed", "options", "settings", "versions"))
 
 
-def settings_of(manifest: dict[str, Any]) -> dict[str, Any]:
+def settings_of(manifest: Manifest) -> dict[str, Any]:
     """A run's settings under today's names. In format 1, `updates` was an upper bound."""
     if manifest["format"] > 1:
         return manifest["settings"]
@@ -73,7 +88,7 @@ def settings_of(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest["settings"] | {"agent": {"most_updates": agent.pop("updates")} | agent}
 
 
-def read_json(path: Path, needs: tuple[str, ...]) -> dict[str, Any]:
+def read_json(path: Path, needs: tuple[str, ...]) -> Any:
     try:
         content = json.loads(path.read_bytes())
         return content | {key: content[key] for key in needs}
@@ -81,6 +96,6 @@ def read_json(path: Path, needs: tuple[str, ...]) -> dict[str, Any]:
         raise InputError(f"{path} is missing or damaged ({error}). Give a run's folder, or a new one.") from None
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
+def write_json(path: Path, content: Mapping[str, object]) -> None:
     with whole(path) as partial:
         partial.write_text(json.dumps(content, indent=1, default=str))

@@ -3,19 +3,19 @@
 import logging
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from aeddqn_tf.data.dataset import Dataset
 from aeddqn_tf.data.images.depth import FULL_DEPTH, to_8_bits
 from aeddqn_tf.evaluation.record import FILE, SPLITS, Record, load_record
+from aeddqn_tf.run.folder import Manifest
 from aeddqn_tf.task import Task, fingerprint
 
 log = logging.getLogger(__name__)
 
 
-def compare(folder: Path, manifest: dict[str, Any], task: Task) -> tuple[bool, bool]:
+def compare(folder: Path, manifest: Manifest, task: Task) -> tuple[bool, bool]:
     """Whether the run had the task's data, and whether it had its features, costs and cost matrix."""
     data = task.dataset
     same_pixels = not data.image_shape or _images_id(data) == manifest["data_id"]
@@ -40,7 +40,7 @@ def _images_id(data: Dataset) -> str:
     return fingerprint(data.classes, (), data.image_shape, *arrays)
 
 
-def encoder_fits(manifest: dict[str, Any], data: Dataset) -> bool:
+def encoder_fits(manifest: Manifest, data: Dataset) -> bool:
     """Whether the run's encoder saw these pixels. Format 1 scaled every 16-bit image as if it used all 16."""
     return _images_id(data) == manifest["data_id"] and data.image_bits == FULL_DEPTH
 

@@ -14,7 +14,7 @@ from aeddqn_tf import __version__
 from aeddqn_tf.data.dataset import Samples
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.run import format_1
-from aeddqn_tf.run.folder import ENCODER, FORMAT, read_manifest
+from aeddqn_tf.run.folder import ENCODER, FORMAT, Manifest, read_manifest
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import Task, fingerprint
 
@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 LIBRARIES = ("tensorflow", "keras", "tf-agents", "scikit-learn", "lightgbm", "numpy")
 
 
-def describe_run(task: Task, options: dict[str, Any]) -> dict[str, Any]:
-    """The contents of `run.json`. `id` digests all that the result depends on, the package's version included."""
+def describe_run(task: Task, options: dict[str, Any]) -> Manifest:
+    """The package's version is part of the `id`."""
     data_id = fingerprint(*_parts(task.dataset, without=("name", "left_out")))
     task_id = fingerprint(*_parts(task, without=("dataset", "settings", "seed")))
     settings = task.settings.model_dump(mode="json")
@@ -34,7 +34,7 @@ def describe_run(task: Task, options: dict[str, Any]) -> dict[str, Any]:
         "id": fingerprint(FORMAT, __version__, data_id, task_id, settings, task.seed),
         "data_id": data_id,
         "task_id": task_id,
-        "backbone": task.backbone and task.backbone.digest,
+        "backbone": task.backbone.digest if task.backbone else None,
         "seed": task.seed,
         "options": options,
         "settings": settings,
@@ -42,13 +42,13 @@ def describe_run(task: Task, options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def check_repeat(source: Path, task: Task, manifest: dict[str, Any]) -> None:
+def check_repeat(source: Path, task: Task, manifest: Manifest) -> None:
     """Refuse unless the run in `source` had this data, these costs and this goal. Its release may be another."""
     earlier = read_manifest(source)
     if earlier["format"] == 1:
         same_data, same_task = format_1.compare(source, earlier, task)
     else:
-        same_data, same_task = (earlier.get(key) == manifest[key] for key in ("data_id", "task_id"))
+        same_data, same_task = (earlier.get(key) == manifest.get(key) for key in ("data_id", "task_id"))
     same_data = same_data and earlier["seed"] == task.seed
     if not (same_data and same_task):
         changed = (
@@ -63,7 +63,7 @@ def check_repeat(source: Path, task: Task, manifest: dict[str, Any]) -> None:
             log.warning("%s was %s and is %s, so the figures may differ.", name, version, now)
 
 
-def check_encoder(source: Path, task: Task, manifest: dict[str, Any]) -> None:
+def check_encoder(source: Path, task: Task, manifest: Manifest) -> None:
     """An encoder has seen its training labels, so it serves only the very split that it was trained on."""
     if task.kind != "latents":
         raise InputError("Only latents have an encoder. Leave out --encoder.")

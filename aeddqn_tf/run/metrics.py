@@ -34,7 +34,7 @@ def agent_metrics(agent: Tested) -> Metrics:
     shown = {*np.linspace(0, len(description.curve) - 1, POINTS).round().astype(int).tolist(), description.default}
     everything = np.ones(len(record.features), bool)
     limits = np.unique(np.multiply(HARD_LIMITS, market.unit).clip(max=market.total(everything)).clip(market.least_cost))
-    default: Any = description.curve[description.default]
+    default = description.curve[description.default]
     metrics: Metrics = {
         "metric": deciding_metric(record.goal),
         "notes": description.notes,

@@ -15,13 +15,13 @@ log = logging.getLogger(__name__)
 @system_errors()
 def take_part(task: Task, identity: str, lead: Callable[[], None]) -> None:
     log.info("Waiting for all the workers in TF_CONFIG.")
-    team = cluster()
-    log.info("This is worker %d of %d, counted from the chief, 0.", team.worker, team.workers)
-    if team.worker:
-        log.info("Training on %s.", team.describe())
-    team.check_same(identity)
-    if team.worker == 0:
+    workers = cluster()
+    log.info("This is worker %d of %d, counted from the chief, 0.", workers.index, workers.count)
+    if workers.index:
+        log.info("Training on %s.", workers.describe())
+    workers.check_same(identity)
+    if workers.index == 0:
         lead()
-        team.from_chief(False)
-    while team.worker and team.from_chief(False):  # The chief says when it fits: a finished run needs no help.
+        workers.from_chief(False)
+    while workers.index and workers.from_chief(False):  # The chief says when it fits: a finished run needs no help.
         fit(task, identity, Monitor())

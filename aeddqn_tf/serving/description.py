@@ -12,7 +12,7 @@ from aeddqn_tf.acquisition.costs import Costs
 from aeddqn_tf.acquisition.goal import Goal
 from aeddqn_tf.acquisition.market import Market
 from aeddqn_tf.acquisition.rules import limit_too_low
-from aeddqn_tf.acquisition.terms import OperatingPoint, OperatingPoints
+from aeddqn_tf.acquisition.terms import LimitPoint, OperatingPoints
 from aeddqn_tf.data.dataset import Column
 from aeddqn_tf.data.inputs import Schema
 from aeddqn_tf.data.messages import listing
@@ -20,6 +20,7 @@ from aeddqn_tf.data.tables.columns import parse_value
 from aeddqn_tf.data.tables.names import match_names
 from aeddqn_tf.data.tables.options import TableOptions
 from aeddqn_tf.errors import InputError
+from aeddqn_tf.evaluation.scores import CurvePoint
 from aeddqn_tf.serving.unusual import Checks
 
 if TYPE_CHECKING:  # Using a model needs none of what training imports.
@@ -67,9 +68,9 @@ class Description(Interface):
     brightness: list[float] | None  # For images: the least and greatest mean pixel that can be meant.
     costs: dict[str, Any]
     goal: dict[str, Any]
-    curve: list[Any]  # Operating points by rising cost, with their figures on validation data. The last is the best.
+    curve: list[CurvePoint]  # By rising cost. The last is the best.
     default: int  # The point of the curve that runs when no budget is given.
-    limits: list[OperatingPoint]  # Those that serve a hard limit.
+    limits: list[LimitPoint]
     usage: list[Usage]  # For each point of the curve.
     notes: list[str]  # What training chose, and the guarantees.
     label: str | None
@@ -146,7 +147,7 @@ class Description(Interface):
         return [self.index[found[name]] for name in names]
 
     def parse(self, feature: str, value: Any) -> np.ndarray:
-        """A value as the numbers that the model reads, NaN if it is blank. Raises `InputError` if unreadable."""
+        """A value as the numbers that the model reads, NaN if it is missing. Raises `InputError` if unreadable."""
         if self.categories:
             return np.array([parse_value(self.columns[self.index[feature]], value)])
         parts = value.replace(",", " ").split() if isinstance(value, str) else np.ravel(value).tolist()

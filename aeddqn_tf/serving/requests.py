@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from aeddqn_tf.data.dataset import Column
 from aeddqn_tf.data.tables.categories import category_codes
-from aeddqn_tf.data.tables.columns import blanks, missing_codes
+from aeddqn_tf.data.tables.columns import missing_codes, missing_texts
 
 # Only what this matches reaches `to_number`, which fails the whole batch for one cell that it cannot read.
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"
@@ -27,24 +27,24 @@ def check_shape(name: str, x: tf.Tensor, rows: tf.Tensor) -> tf.Operation:
 
 
 def parse_cells(cells: tf.Tensor, columns: list[Column]) -> tuple[tf.Tensor, tf.Tensor]:
-    """Text `[rows, columns]` -> values with NaN for a blank, and which cells hold a bad number."""
+    """Text `[rows, columns]` -> values with NaN where one is missing, and which cells hold a bad number."""
     text = tf.strings.regex_replace(cells, SPACE_AROUND, "")
     lower = tf.strings.lower(tf.strings.regex_replace(text, r"\x00", "\ufffd"), "utf-8")  # `lower` stops at a NUL.
-    blank = _look_up(lower, [dict.fromkeys(blanks(column), 0) for column in columns]) == 0
+    missing = _look_up(lower, [dict.fromkeys(missing_texts(column), 0) for column in columns]) == 0
     numeric = tf.strings.regex_full_match(lower, NUMBER)
     values = tf.cast(tf.strings.to_number(tf.where(numeric, lower, "nan"), tf.float64), tf.float32)
     if most := max(map(len, codes := [missing_codes(column) for column in columns])):
         padded = np.array([np.pad(row, (0, most - len(row)), constant_values=np.nan) for row in codes])
-        blank |= tf.reduce_any(values[..., None] == padded, axis=2)
+        missing |= tf.reduce_any(values[..., None] == padded, axis=2)
     categorical = np.array([bool(column.categories) for column in columns])
-    bad = ~blank & ~categorical & ~tf.math.is_finite(values)
+    bad = ~missing & ~categorical & ~tf.math.is_finite(values)
     if categorical.any():
         as_written = np.array([column.exact for column in columns])
         if any(column.cased for column in columns):
             as_written = (_look_up(lower, [dict.fromkeys(column.cased, 0) for column in columns]) == 0) | as_written
         spelled = tf.where(as_written, text, tf.strings.regex_replace(lower, SPACE_WITHIN, " "))
         values = tf.where(categorical, _look_up(spelled, [category_codes(column) for column in columns]), values)
-    return tf.where(blank | bad, np.nan, values)[..., None], bad
+    return tf.where(missing | bad, np.nan, values)[..., None], bad
 
 
 def _look_up(text: tf.Tensor, known: Sequence[Mapping[str, int]]) -> tf.Tensor:

@@ -17,7 +17,7 @@ from aeddqn_tf.inference.runtime import SoFar
 from aeddqn_tf.serving.case import Case
 from aeddqn_tf.serving.versions import find_version, read_runtime
 from benchmarks.runs import table
-from benchmarks.speed.timing import Table, made_up, medians, watched
+from benchmarks.speed.timing import Table, made_up, medians, run_program
 
 TRAINING_ROWS, CASES = 2_000, 100
 COMMAND = "import sys, aeddqn_tf.cli; sys.exit(aeddqn_tf.cli.main())"
@@ -53,7 +53,7 @@ class Release:
 
     def ask_bytes(self, features: int) -> int:
         """For a whole case. With every value unknown, it takes the most steps."""
-        return watched(self._command("ask", self.export), typed="\n" * features)[1]
+        return run_program(self._command("ask", self.export), typed="\n" * features)[1]
 
     def predict(self, rows: Path, *options: Any) -> float:
         start = time.perf_counter()

@@ -37,7 +37,7 @@ def medians(*jobs: Callable[[], Any], seconds: float = 3) -> list[float]:
     return [float(np.median(taken)) for taken in times]
 
 
-def watched(line: list[str], typed: str = "", status: int = 0, **popen: Any) -> tuple[float, int]:
+def run_program(line: list[str], typed: str = "", status: int = 0, **popen: Any) -> tuple[float, int]:
     """The seconds that a program takes, and the most resident bytes that it was seen to hold."""
     start, peak = time.perf_counter(), 0
     with psutil.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **popen) as process:
@@ -54,7 +54,7 @@ def watched(line: list[str], typed: str = "", status: int = 0, **popen: Any) -> 
 
 def command(name: str, *options: Any, **others: Any) -> tuple[float, float]:
     """The seconds that a command takes, and its peak gigabytes."""
-    seconds, peak = watched([sys.executable, str(TRAIN.with_stem(name)), *map(str, options)], **others)
+    seconds, peak = run_program([sys.executable, str(TRAIN.with_stem(name)), *map(str, options)], **others)
     return seconds, peak / 1e9
 
 

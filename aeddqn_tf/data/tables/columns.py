@@ -22,7 +22,7 @@ from aeddqn_tf.errors import InputError
 log = logging.getLogger(__name__)
 
 
-def blanks(column: Column) -> tuple[str, ...]:
+def missing_texts(column: Column) -> tuple[str, ...]:
     """The texts, in lower case, that stand for a missing value."""
     if column.format_1 or column.exact:
         return (*(format_1.BLANKS if column.format_1 else [""]), *column.missing)
@@ -123,7 +123,7 @@ class Encoder:
                 return numbers
         if column.categories or (chunks := text_chunks(cells)) is None:
             return self._cell_by_cell(cells, place)
-        values, done, missing = np.empty(len(cells), np.float32), 0, blanks(column)
+        values, done, missing = np.empty(len(cells), np.float32), 0, missing_texts(column)
         for chunk in chunks:
             rows = slice(done, done := done + len(chunk))
             plain = plain_numbers(chunk, self._marks[place], missing)
@@ -156,7 +156,7 @@ def _advice(value: object) -> str:
 
 
 def _cell_reader(column: Column, mark: str) -> Callable[[object], float]:
-    codes, missing = category_codes(column), set(blanks(column))
+    codes, missing = category_codes(column), set(missing_texts(column))
 
     def read(value: object) -> float:
         text = to_text(value)

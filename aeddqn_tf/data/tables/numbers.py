@@ -123,7 +123,7 @@ def may_hold(text: pa.Array, character: str) -> bool:
     return data is not None and character.encode() in data.to_pybytes()
 
 
-def plain_numbers(text: pa.Array, mark: str, blanks: tuple[str, ...]) -> np.ndarray | None:
+def plain_numbers(text: pa.Array, mark: str, missing: tuple[str, ...]) -> np.ndarray | None:
     """What `to_number` gives, in one step. None unless each cell is blank or a number as programs write it."""
     if mark != "." and may_hold(text, "."):
         return None
@@ -136,13 +136,13 @@ def plain_numbers(text: pa.Array, mark: str, blanks: tuple[str, ...]) -> np.ndar
     except pa.ArrowInvalid:
         text = pc.ascii_trim_whitespace(text)
         try:
-            parsed = cast(pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(blanks)), None, text))
+            parsed = cast(pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(missing)), None, text))
         except pa.ArrowInvalid:
             return None
     numbers = parsed.to_numpy(zero_copy_only=False)
     odd = ~(abs(numbers) <= LARGEST)
     if odd.sum() > parsed.null_count and not set(
         pc.ascii_lower(text.filter(odd)).drop_null().unique().to_pylist()
-    ) <= set(blanks):
+    ) <= set(missing):
         return None
     return numbers

@@ -15,7 +15,7 @@ from aeddqn_tf.data.dataset import Column, some_rows
 from aeddqn_tf.data.limits import MAX_CATEGORIES, MAX_FEATURES, check_limit
 from aeddqn_tf.data.messages import listing
 from aeddqn_tf.data.tables.categories import NO_YES, YES_NO, categorical, is_yes_no
-from aeddqn_tf.data.tables.columns import blanks
+from aeddqn_tf.data.tables.columns import missing_texts
 from aeddqn_tf.data.tables.dates import holds_dates
 from aeddqn_tf.data.tables.names import UNNAMED
 from aeddqn_tf.data.tables.numbers import LARGEST, Written, is_currency, plain_numbers, split_number
@@ -134,7 +134,7 @@ def _are_plain_measurements(counts: Counter[str]) -> bool:
         return False
     text = pa.array(list(counts))
     for mark in ".,":
-        if (numbers := plain_numbers(text, mark, blanks(Column("")))) is not None:
+        if (numbers := plain_numbers(text, mark, missing_texts(Column("")))) is not None:
             numbers = numbers[~np.isnan(numbers)]
             return bool((numbers % 1).any() or not (abs(numbers).max(initial=0) > _EXACT_INTEGERS or _padded(counts)))
     return False

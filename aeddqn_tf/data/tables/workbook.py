@@ -74,18 +74,18 @@ def _choose(path: Path, options: TableOptions, wanted: Sequence[str]) -> _Sheet:
         return _Sheet(name, sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges if has_merges else [])
 
     with CalamineWorkbook.from_path(path) as book:
-        about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         named = match_names([options.sheet], book.sheet_names).get(options.sheet) if options.sheet else None
         if named and ((sheet := read(named)).matches(wanted) == len(set(wanted)) or options.sheet_required):
             return sheet
         if options.sheet and options.sheet_required:
             raise InputError(f"{path} has no sheet {options.sheet!r}. Give --sheet one of {listing(book.sheet_names)}.")
-        sheets = [read(sheet.name) for sheet in about if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = [read(sheet.name) for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
     best = max(sheets, key=lambda sheet: (sheet.matches(wanted), len(sheet.rows)))
     rivals = [sheet.name for sheet in sheets if sheet.matches(wanted) == len(set(wanted)) and len(sheet.top) > 1]
     if wanted and len(rivals) > 1:
         raise InputError(f"{path} has the columns in several sheets: {listing(rivals)}. Name one with --sheet.")
-    if len(about) > 1:
+    if len(worksheets) > 1:
         log.info("%s: the sheet %r is read.", path, best.name)
     return best
 
