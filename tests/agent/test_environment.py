@@ -154,3 +154,18 @@ def test_a_free_value_can_be_missing_and_a_bought_one_cannot(problem, monkeypatc
     env = environment(problem)
     env.reset()
     assert np.isnan(env.step(np.array([2, 4])).observation["values"][:, :2, 0]).tolist() == [[True, False]] * 2
+
+
+def test_episodes_cover_the_range_of_prices_and_a_share_of_them_have_a_limit(problem):
+    equal = replace(problem, costs=Costs.equal(5))
+    terms = environment(equal, 4000, prices=(0.01, 1), limited_share=0.3).reset().observation
+    assert np.quantile(np.log10(terms["price"]), [0, 0.5, 1]) == pytest.approx([-2, -1, 0], abs=0.05)
+    limits = terms["limit"][terms["limit"] < NO_LIMIT] / Market(equal.costs).scale
+    assert len(limits) / 4000 == pytest.approx(0.3, abs=0.02)
+    assert np.quantile(limits, [0, 0.5, 1]) == pytest.approx([1, 6**0.5, 6], abs=0.15)
+
+
+def test_prices_are_scaled_to_cheap_and_expensive_features_alike(problem):
+    costs = Costs.of([1, 1, 1, 1, 96])
+    prices = environment(replace(problem, costs=costs), 4000, prices=(0.5, 0.6)).reset().observation["price"]
+    assert np.mean(prices > 10) == pytest.approx(0.8, abs=0.03) and prices.min() < 0.11

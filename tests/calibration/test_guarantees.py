@@ -79,3 +79,9 @@ def test_each_identifier_gives_one_calibration_row_and_none_that_chose_anything(
     reserved = task.reserved.groups.tolist()
     assert len(set(reserved)) == len(reserved) > 50
     assert not set(reserved) & {*task.dataset.train.groups, *task.dataset.validation.groups}
+
+
+def test_two_guarantees_share_the_risk():
+    """At half the risk, the lowest of 59 cases is needed for 95%, where 45 would do for one guarantee."""
+    goal = replace(GOALS["recall"], min_recall={0: RECALL, 1: RECALL})
+    assert "needs 59 calibration cases" in describe_guarantees(goal, np.arange(100) % 2, "ab")[0]

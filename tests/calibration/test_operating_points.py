@@ -95,3 +95,15 @@ def test_a_jump_in_cost_is_filled_by_hard_limits_that_help(helps, costs):
 def test_rows_are_repeated_by_their_weight():
     y = np.zeros(6, int)
     assert weighted_rows(Samples(y, y, y, weights=np.array([6, 0, 2, 4, 0, 0]))).tolist() == [0, 0, 0, 2, 3, 3]
+
+
+def test_labels_are_drawn_in_the_teachers_proportions():
+    y, labels = np.zeros(2, int), np.array([[0.25, 0, 0.75], [0, 0.9, 0.1]])
+    trials = Trials(None, HeldOut(Samples(np.zeros((2, 3, 1)), y, y), 2, labels), Goal(np.ones(3)))
+    np.testing.assert_allclose(np.eye(3)[trials.y].mean(axis=1), labels)
+
+
+def test_with_a_teacher_the_curve_ends_where_spending_no_longer_helps():
+    trials, curve = missing(10_000, [900, 505, 500, 500])
+    trials.held_out = replace(trials.held_out, labels=np.eye(2)[trials.y[:, 0]])
+    assert len(up_to_best(trials, curve)) == 2

@@ -41,3 +41,14 @@ def test_images_are_resized_as_tensorflow_would_with_antialiasing(size, prepare_
     exact = tf.image.resize(pixels, (12, 20), antialias=True).numpy()
     for found in (prepare(pixels, (12, 20, 3)).numpy(), prepare_in_litert(pixels=pixels)["images"]):
         np.testing.assert_allclose(found, exact, atol=0.503)  # Rounded to whole levels.
+
+
+def test_a_shift_moves_an_image_by_whole_pixels_up_to_its_share_of_the_side():
+    images = np.pad(np.ones((300, 1, 1, 1), np.float32), [(0, 0), (10, 9), (10, 9), (0, 0)])
+    _, rows, columns, _ = np.nonzero(augment(images, EncoderSettings(shift=0.1), np.array([0, 0])))
+    assert len(rows) == 300 and set(rows) == set(columns) == {8, 9, 10, 11, 12}
+
+
+def test_a_blot_greys_a_part_of_each_image():
+    blotted = augment(tf.zeros([300, 20, 20, 1]), EncoderSettings(blot=0.3), np.array([0, 0])).numpy()
+    assert blotted.any(axis=(1, 2)).all() and np.mean(blotted > 0) == pytest.approx(0.075, abs=0.015)

@@ -177,3 +177,9 @@ def test_a_client_that_takes_one_feature_of_each_order_ends_where_the_whole_samp
         case[feature], spent = row[wide.features.index(feature)], spent + step.cost
     (whole,) = wide.predict(row[None], **terms).itertuples()
     assert "f47" in case and ("|".join(case), spent) == (whole.features, whole.cost)
+
+
+def test_caution_raises_the_price_only_once_a_value_is_found_missing(wide):
+    rows = np.ones((2, 50, 1), np.float32)
+    rows[1, wide.run(rows[..., 0], price=1e-9)["order"][0, 0]] = np.nan
+    assert wide._runtime.run(rows, None, 1e-9, np.inf, caution=1e12)["cost"].tolist() == [49, 0]

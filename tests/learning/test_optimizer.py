@@ -26,3 +26,11 @@ def test_an_encoders_checkpoint_keeps_the_matrices_that_adam_has_always_had():
     optimizer.build(dcae.trainable_variables)
     names = [name for name in named_variables(optimizer, dcae=dcae.variables) if name.endswith("kernel/velocity")]
     assert sorted(name.split("/")[-3] for name in names) == ["class_adam", "expand_adam", "paint_adam"]
+
+
+def test_the_learning_rate_warms_up_and_then_falls_to_zero():
+    optimizer, rates = make_optimizer(2.0, 100, 0), []
+    for step in (0, 5, 100):
+        optimizer.iterations.assign(step)
+        rates.append(float(optimizer.learning_rate))
+    assert rates == pytest.approx([0.1, 2, 0], abs=1e-6)
