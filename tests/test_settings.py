@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
 from aeddqn_tf import InputError
 from aeddqn_tf.settings import PACKAGED, Settings, load_settings
-from aeddqn_tf.task import fingerprint
+from aeddqn_tf.task import fingerprint, standard_configs
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in PACKAGED.glob("*.toml")))
@@ -35,3 +38,25 @@ def test_a_mistake_is_named(tmp_path, text, message):
 def test_recorded_settings_read_back_to_the_same_identity(configs):
     settings = load_settings(configs)
     assert fingerprint(load_settings([settings.model_dump(mode="json")])) == fingerprint(settings)
+
+
+@pytest.mark.parametrize(("agent", "updates"), [({}, [500, 800, 2500]), ({"updates": 70}, [70, 70, 70])])
+def test_updates_follow_the_rows_within_bounds_unless_their_number_is_given(agent, updates):
+    assert list(map(load_settings([{"agent": agent}]).agent.planned_updates, (10, 2000, 10**6))) == updates
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "configs"),
+    [("mnist", "pixels", ["pixels", "mnist"]), ("paper", "pixels", ["pixels"]), ("mnist", "columns", ["columns"])],
+)
+def test_only_a_known_set_of_images_adds_its_settings_to_those_of_the_kind_of_feature(name, kind, configs):
+    data = SimpleNamespace(name=name, image_shape=() if kind == "columns" else (28, 28, 1))
+    assert standard_configs(kind, data) == configs
+
+
+def test_the_identity_of_files_is_their_content_wherever_they_lie(tmp_path):
+    def identity(name, content):
+        (tmp_path / name).write_text(content)
+        return fingerprint(np.array([str(tmp_path / name)]))
+
+    assert identity("moved.png", "cat") == identity("a.png", "cat") != identity("a.png", "dog")

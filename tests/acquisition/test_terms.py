@@ -43,6 +43,11 @@ def test_the_point_that_is_selected_in_python_and_in_the_graph(budget, limit, pl
     assert tuple(x.numpy().item() for x in points.select(*amounts, tf)) == expected
 
 
+def test_a_point_brings_its_own_caution():
+    points = OperatingPoints([*CURVE[:3], CURVE[3] | {"caution": 2.5}], 2, LIMITS, False)
+    assert [points.terms(budget, None, None).caution for budget in (10, 20)] == [1, 2.5]
+
+
 def test_a_price_is_taken_as_given_unless_that_would_void_a_guarantee():
     assert OperatingPoints(CURVE, 2, LIMITS, False).terms(None, 0.12, None).price == 0.12
     assert OperatingPoints(CURVE, 2, LIMITS, True).terms(None, 0.12, None).price == 0.1

@@ -50,3 +50,28 @@ def test_hundreds_of_categories_are_read_through_one_column(make_record):
     matrix = DesignMatrix(make_record(x, y, categories=[300]), 0, 0)
     assert matrix.owner.tolist() == [0]
     assert accuracy(best_family(matrix, ["logistic regression"], np.arange(1)), matrix) > 0.99
+
+
+def test_a_row_is_not_encoded_by_its_own_label(make_record):
+    random = np.random.default_rng(0)
+    record = make_record(random.integers(300, size=(1800, 1)), random.integers(2, size=1800), categories=[300])
+    matrix = DesignMatrix(record, 0, 0)
+    assert abs(np.corrcoef(matrix.x["train"][:, 0], matrix.y["train"])[0, 1]) < 0.15
+
+
+def test_test_rows_are_scaled_as_the_training_rows_are_and_a_missing_cell_is_their_mean(make_record):
+    matrix = DesignMatrix(make_record(np.c_[[1, 5, 10, 20, 9, np.nan]], np.arange(6) % 2), 0, 0)
+    assert matrix.x["test"].tolist() == [[3], [0]]
+
+
+def test_a_limit_on_the_rows_draws_them_from_every_class(make_record):
+    y = np.tile(np.repeat([0, 1], 100), 3)
+    matrix = DesignMatrix(make_record(y[:, None], y), 50, 0)
+    assert (len(matrix.x["train"]), set(matrix.y["train"])) == (50, {0, 1})
+
+
+def test_the_final_fit_sees_the_rows_that_tuning_left_out(make_record, monkeypatch):
+    monkeypatch.setattr("aeddqn_tf.baselines.design_matrix.TUNING_ROWS", 10)
+    x = np.random.default_rng(0).normal(size=(4500, 10))
+    matrix = DesignMatrix(make_record(x, x.sum(axis=1) > 0), 0, 0)
+    assert accuracy(best_family(matrix, ["logistic regression"], np.arange(10)), matrix) > 0.97

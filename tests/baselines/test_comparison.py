@@ -8,6 +8,7 @@ from aeddqn_tf.acquisition.market import Market
 from aeddqn_tf.baselines.billing import bill
 from aeddqn_tf.baselines.comparison import compare
 from aeddqn_tf.baselines.design_matrix import DesignMatrix
+from aeddqn_tf.baselines.static import static_subsets
 from aeddqn_tf.baselines.tree import trees
 from aeddqn_tf.evaluation.record import SPLITS, load_record
 
@@ -100,3 +101,37 @@ def test_subsets_and_trees_keep_to_as_many_features_as_the_agent_has(record, own
     assert found.best(found.curves["static"]).columns == ["f0"]
     assert all((tree.test.prediction == record.labels["test"]).mean() < 0.6 for tree in found.curves["tree"])
     assert (found.whole["all_features"].test.prediction == record.labels["test"]).all()
+
+
+def test_a_missing_value_is_not_billed(make_record):
+    record = make_record(np.tile([[1, 1], [1, np.nan]], (3, 1)), np.arange(6) % 2, Costs.of([1, 2]))
+    cost, count, _ = bill(record, "test", np.ones(2, bool), in_turn=False)
+    assert (cost.tolist(), count.tolist()) == ([3, 1], [2, 1])
+
+
+def test_a_cheap_subset_is_found_beside_the_one_of_most_gain(make_record):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=300)
+    record = make_record(y[:, None] * [4, 2] + random.normal(size=(300, 2)), y, Costs.of([100, 1]))
+    assert set(static_subsets(DesignMatrix(record, 0, 0), record.costs, record.costs.offered)) == {(0,), (1,), (0, 1)}
+
+
+@pytest.mark.parametrize(("metric", "asks"), [("accuracy", False), ("auroc", True)])
+def test_a_tree_asks_what_cannot_change_its_answer_only_where_probabilities_count(make_record, metric, asks):
+    random = np.random.default_rng(0)
+    x = random.integers(2, size=(900, 1))
+    record = make_record(x, random.random(900) < 0.05 + 0.25 * x[:, 0], metric=metric)
+    assert set(trees(DesignMatrix(record, 0, 0), record.costs)[-1].asked["test"][:, 0]) == {asks}
+
+
+def test_the_compared_baselines_wait_their_rounds_and_refer_only_what_is_in_doubt(make_record, monkeypatch):
+    monkeypatch.setattr("aeddqn_tf.baselines.design_matrix.FEW_ROWS", 0)
+    monkeypatch.setattr("aeddqn_tf.baselines.comparison.STRONG", ())
+    monkeypatch.setattr("aeddqn_tf.baselines.comparison.PROCESSES", 1)
+    x = np.random.default_rng(0).choice([-1.0, 1.0], (600, 2))
+    record = make_record(x, (x > 0).all(axis=1), Costs.of([1, 1], delayed=[1, 1]), max_error=0.05)
+    found = compare(record, 0, 0)
+    tree, static = (found.best(found.curves[name]).test for name in ("tree", "static"))
+    assert (set(tree.rounds), set(static.rounds)) == ({1, 2}, {1})
+    assert not tree.refer.any()
+    assert found.curves["tree"][0].test.refer.tolist() == (tree.rounds == 2).tolist()

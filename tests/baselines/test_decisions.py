@@ -29,3 +29,10 @@ def test_balanced_accuracy_moves_the_threshold():
     point = scored(metric="balanced_accuracy")
     assert point["balanced_accuracy"] > scored()["balanced_accuracy"] + 0.05
     assert point["recall"]["ill"] == pytest.approx(point["recall"]["well"], abs=0.1)
+
+
+@pytest.mark.parametrize(("rows", "referred"), [(44, True), (45, False)])
+def test_an_error_of_5_percent_takes_45_right_answers_to_show_with_90_percent_confidence(rows, referred):
+    y = np.arange(rows) % 2
+    decisions = Decisions(Goal(np.ones(2), max_error=0.05), np.full(2, 0.5), y)
+    assert set(decisions.outcome(np.eye(2), held=np.eye(2)[y]).refer) == {referred}

@@ -41,6 +41,7 @@ KINDS = {
     "yes and no in several cases": {"Y": "yes", "y": "yes", "N": "no", "n": "no"},
     "padded text": {"Oslo\0\0": "oslo", "Oslo": "oslo", "Lima": "lima"},
     "long codes": {text: text for text in ("73211009", "73211010", "73211011", "73211012", "44054006")},
+    "yes and no with signs for missing": {"yes": "yes", "no": "no", "-": None, "missing": None},
     "postcodes": {text: text for text in ("02134", "90210", "00501")},
     "signs as categories": {text: text for text in ("-", "+", "++")},
     "bands": {text: text for text in ("<30", "30-50", ">50")},
@@ -78,7 +79,8 @@ def predict(data, path, **options):
 
 def assert_means(column, values, meanings):
     if column.categories:
-        assert [column.categories[int(code)] if code >= 0 else None for code in values] == list(meanings)
+        names = [*column.categories, "unseen"]
+        assert [None if np.isnan(code) else names[int(code)] for code in values] == list(meanings)
     else:
         np.testing.assert_array_equal(values, np.array(meanings, np.float32))
 
@@ -184,8 +186,9 @@ def test_labels_keep_their_classes(write, labels, options, classes):
         (table().assign(y=np.arange(ROWS) % 50 / 4), "looks like a measurement"),
         (table(name="a|b"), r"column named 'a\|b'"),
         (table(["-999", "2", "3", "5"]), "'v': -999 fills 25% .* --missing=-999.* --missing=none"),
+        (table(["777", "2", "3", "5"]), "'v': 777 fills 25%"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_a_table_cannot_tell_is_asked(write, frame, message):
     with pytest.raises(InputError, match=message):
@@ -202,6 +205,38 @@ def test_a_code_for_missing_is_remembered_by_every_reader(write):
     assert np.isnan(parse_value(data.columns[1], "-999.0"))
     assert in_order(load(path, missing="none")).x[0, 1] == -999
     assert in_order(load(write(table(["0", "502", "503", "505"])))).x[0, 1] == 0
+
+
+def test_a_value_that_is_missing_in_one_column_stays_a_value_in_the_others(write):
+    data = load(write(table(["0", "2", "3", "5"])), missing="v=0")
+    np.testing.assert_array_equal(in_order(data).x[0], [0, np.nan])
+
+
+def test_a_column_of_categories_keeps_its_text_exactly(write):
+    data = load(write(table(["NA", "Red", "red", "?", ""])), categories="v")
+    assert_means(data.columns[1], in_order(data).x[:5, 1], ["NA", "Red", "red", "?", None])
+
+
+def test_a_model_that_reads_numbers_cannot_be_told_that_they_are_categories(write):
+    with pytest.raises(InputError, match="reads 'v' as numbers"):
+        predict(load(path := write(table())), path, categories="v")
+
+
+def test_a_code_is_recognised_after_a_spreadsheet_took_it_for_a_number(write):
+    data = load(write(table(["02134", "90210", "00501"])))
+    assert_means(data.columns[1], predict(data, write("age,v\n1,2134\n1,90210.0\n"))[:, 1], ["02134", "90210"])
+
+
+@pytest.mark.parametrize(("label", "options"), [("?", {}), ("-", {}), ("unknown", {"missing": "unknown"})])
+def test_rows_whose_label_stands_for_missing_are_left_out_and_counted(write, caplog, label, options):
+    data = load(write(table(labels=["ill", "well", "well", label])), **options)
+    assert (data.classes, len(in_order(data))) == (("ill", "well"), 90)
+    assert "left out 30 of 120 rows" in caplog.text
+
+
+def test_a_unit_is_refused_where_training_had_none(write):
+    with pytest.raises(InputError, match=r"'25 lb' .* has none"):
+        predict(load(write(table())), write("age,v\n61,25 lb\n"))
 
 
 def test_money_is_a_number_whatever_its_name(write):

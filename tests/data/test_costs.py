@@ -47,6 +47,8 @@ def test_costs_from_a_mapping():
         ("note", "age", "'age' more than once"),
         ("20.68", "-1", "cost of 'TSH' is '-1'"),
         ("20.68", "dear", "cost of 'TSH' is 'dear'"),
+        ("20.68", "<20", "cost of 'TSH' is '<20'"),
+        ("20.68,blood,2.1", "$20.68,blood,€2.1", "group_cost of 'TSH': '€2.1' is not a number in the column's unit"),
         ("20.68", "", "cost of 'TSH' is empty"),
         ("20.68", "inf", "cost of 'TSH': 'inf' is infinite"),
         ("9.31,blood,2.1", "9.31,blood,3", "'blood' needs one group_cost"),
@@ -57,6 +59,17 @@ def test_costs_from_a_mapping():
 def test_bad_costs_are_refused_by_name(write, old, new, message):
     with pytest.raises(InputError, match=message):
         read_costs(write(COSTS.replace(old, new)), ["age", "T3", "TSH"], left_out=["note"])
+
+
+def test_a_column_of_notes_is_skipped_unless_its_name_suggests_a_cost(write):
+    assert read_costs(write("feature,cost,unit\nage,1,5\n"), ["age"]).own.tolist() == [1]
+    with pytest.raises(InputError, match="would not be read: 'unit price'"):
+        read_costs(write("feature,cost,unit price\nage,1,5\n"), ["age"])
+
+
+def test_mistake_costs_of_three_classes_are_put_in_their_order(write):
+    path = write("true,b,c,a\nc,6,0,5\na,1,2,0\nb,0,4,3\n")
+    assert read_mistake_costs(path, ["a", "b", "c"]).tolist() == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
 
 
 def test_mistake_costs_are_true_by_predicted(write):
@@ -71,6 +84,7 @@ def test_mistake_costs_are_true_by_predicted(write):
         ("true,bad,fine\nbad,0,5\ngood,1,0\n", "'fine'"),
         ("true,bad,good\nbad,0,-5\ngood,1,0\n", "calling 'bad' 'good' is '-5'"),
         ("true,bad,good\nbad,5,0\ngood,0,1\n", "does not favour right answers"),
+        ("true,bad,good\nbad,0,0\ngood,0,0\n", "does not favour right answers"),
     ],
 )
 def test_bad_mistake_costs_are_refused(write, text, message):

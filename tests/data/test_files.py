@@ -85,6 +85,14 @@ def test_another_encoding_is_asked_for_and_remembered(tmp_path, encoding):
     assert read_mistake_costs(path, ["früh", "spät"], options).tolist() == [[0, 5], [1, 0]]
 
 
+def test_a_later_file_may_be_in_another_encoding_than_training(tmp_path):
+    (path := tmp_path / "cases.csv").write_text(TEXT, "cp1252")
+    data = load(path, encoding="cp1252")
+    path.write_text("age,city\n1,Köln\n", "utf-8")
+    (rows,) = read_inputs(path, Schema(data.columns, options=data.options).given(TableOptions(encoding="utf-8")))
+    assert rows.x.tolist() == [[1, data.columns[1].categories.index("köln")]]
+
+
 def test_parquet_keeps_long_identifiers_and_leaves_out_lists(tmp_path, caplog):
     ids = pd.array([None, *range(1234567890123456789, 1234567890123456789 + 59)], "Int64")
     FRAME.assign(id=ids, tags=[[1, 2]] * 60).to_parquet(path := tmp_path / "cases.parquet")

@@ -101,11 +101,16 @@ def test_the_training_images_alone_set_one_scale_for_16_bits(tmp_path, bits):
         np.testing.assert_array_equal(as_read(data.train.x, bits)[..., :1], shades[rows])
 
 
-def test_exif_rotation_is_applied(tmp_path):
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_exif_rotation_is_applied(tmp_path, depth):
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.fromarray(GREY).save(tmp_path / "a.png", exif=exif)
+    Image.fromarray(GREY.astype(depth)).save(tmp_path / "a.png", exif=exif)
     np.testing.assert_array_equal(read_image(tmp_path / "a.png")[..., 0], np.rot90(GREY, -1))
+
+
+def test_a_pixel_brighter_than_the_white_of_training_is_white():
+    assert as_read(np.uint16([[[[2048], [4095], [4096], [5000]]]]), bits=12).ravel().tolist() == [128, 255, 255, 255]
 
 
 def test_too_many_pixels_are_refused(tmp_path, monkeypatch):
@@ -140,6 +145,41 @@ def test_a_folder_with_its_own_test_split(tmp_path):
     assert data.test.ids.tolist() == scored.ids.tolist() == ["NA/0.PNG", "träin/0.PNG"]
     with pytest.raises(InputError, match="its own test folder"):
         load_dataset(str(tmp_path), test=tmp_path / "Test")
+
+
+def test_a_val_folder_is_the_validation_split(tmp_path):
+    make_classes(tmp_path / "train")
+    make_classes(tmp_path / "val", count=1, start=50)
+    assert [read_image(path)[0, 0, 0] for path in load_dataset(str(tmp_path)).validation.x] == [50, 150]
+
+
+def test_the_training_images_alone_decide_the_size_and_the_colour(tmp_path):
+    make_classes(tmp_path / "train", count=3)
+    for path in make_classes(tmp_path / "test", count=4).rglob("*.PNG"):
+        Image.new("RGB", (9, 9), "red").save(path)
+    assert load_dataset(str(tmp_path)).image_shape == (2, 3, 1)
+    Image.new("RGB", (3, 2), "red").save(tmp_path / "train/NA/0.PNG")
+    assert load_dataset(str(tmp_path)).image_shape == (2, 3, 3)
+
+
+def test_copies_of_an_image_stay_on_one_side(tmp_path):
+    for path in list(make_classes(tmp_path).rglob("*.PNG")):
+        path.copy(path.with_stem(f"copy of {path.stem}"))
+    data = load_dataset(str(tmp_path))
+    shades = [{read_image(path)[0, 0, 0] for path in part.x} for part in (data.train, data.validation, data.test)]
+    assert sum(map(len, shades)) == 20
+
+
+def test_an_image_outside_the_class_folders_is_refused(tmp_path):
+    Image.fromarray(GREY).save(make_classes(tmp_path) / "loose.png")
+    with pytest.raises(InputError, match=r"outside any class folder: 'loose\.png'"):
+        load_dataset(str(tmp_path))
+
+
+def test_images_that_come_in_parts_all_come_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr("aeddqn_tf.data.files.PART_ROWS", 2)
+    parts = read_inputs(make_classes(tmp_path, count=3) / "NA", MODEL)
+    assert [part.ids.tolist() for part in parts] == [["0.PNG", "1.PNG"], ["2.PNG"]]
 
 
 def test_a_truncated_image_is_named(tmp_path):

@@ -2,10 +2,11 @@ import csv
 import io
 
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aeddqn_tf.data.output import write_csv
+from aeddqn_tf.data.output import whole, write_csv
 
 
 def written(frame, **options):
@@ -34,3 +35,11 @@ def test_cells_read_back_as_they_were(text, number):
     _, row = csv.reader(io.StringIO(written(frame), newline=""))
     assert [row[0], float(row[1]), *row[2:]] == [text, number, "True", "2", ""]
     assert written(frame.head(0)) == "text,number,flag,count,missing\n"
+
+
+def test_a_write_that_fails_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    (path := tmp_path / "answers.csv").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), whole(path) as partial:
+        partial.write_text("half")
+        raise KeyboardInterrupt
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"answers.csv": "earlier"}

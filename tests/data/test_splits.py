@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aeddqn_tf.data.dataset import Samples, some_rows
+from aeddqn_tf.data.folds import Folds
 from aeddqn_tf.data.inputs import Schema, read_labelled
 from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
-from aeddqn_tf.data.splits import hold_out, link, repeat_groups, row_keys
+from aeddqn_tf.data.splits import complete_splits, fold_numbers, hold_out, link, repeat_groups, row_keys
 from aeddqn_tf.errors import InputError
 
 
@@ -84,3 +86,51 @@ def test_samples_carry_their_identifiers_group_through_splits_and_slices(tmp_pat
     schema = Schema(data.columns, id_column="patient")
     scored, _ = read_labelled(str(path), schema, classes=data.classes, label="y", data_dir=None, by=None, seed=0)
     assert pd.factorize(scored.groups)[0][:6].tolist() == [0, 1, 2, 2, 3, 3]
+
+
+def numbered(x, y):
+    return Samples(np.float32(x), y, np.arange(len(y)).astype(str))
+
+
+def test_only_the_validation_split_is_capped():
+    rows = np.arange(40_000)
+    splits = complete_splits({"train": numbered(rows[:, None], rows % 2)}, rows, 0, ("test", "validation"))
+    assert {split: len(part) for split, part in splits.items()} == {"train": 27_000, "test": 8000, "validation": 5000}
+
+
+@pytest.mark.parametrize(("copies", "groups"), [(19, 10), (20, 200)])
+def test_twenty_copies_of_the_average_row_are_separate_cases(copies, groups):
+    x = np.tile(np.random.default_rng(0).normal(size=(10, 3)), (copies, 1)).astype(np.float32)
+    assert len(set(repeat_groups(x, row_keys(x)))) == groups
+
+
+def test_a_missing_value_equals_only_another_and_a_zero_has_no_sign():
+    keys = row_keys(np.float32([[0], [-0.0], [np.nan], [-np.nan]]))
+    assert pd.factorize(keys)[0].tolist() == [0, 0, 1, 1]
+
+
+def test_identical_rows_stay_together_across_the_groups_of_an_array():
+    x = np.tile(np.random.default_rng(0).normal(size=(50, 3)), (2, 1))
+    data = dataset_from_arrays(x, np.arange(100) % 2, seed=0, groups=np.arange(100))
+    assert not set(data.validation.x[:, 0]) & set(data.train.x[:, 0])
+
+
+def test_folds_share_each_class_evenly_and_keep_repeats_together():
+    x, y = np.random.default_rng(0).normal(size=(100, 3)), np.repeat([0, 1, 2], [70, 20, 10])
+    first, again = np.split(fold_numbers(numbered(np.tile(x, (2, 1)), np.tile(y, 2)), 5, seed=0), 2)
+    assert first.tolist() == again.tolist()
+    assert pd.crosstab(first, y).to_numpy().tolist() == [[14, 4, 2]] * 5
+
+
+def test_the_bounds_of_a_fit_owe_nothing_to_its_fold():
+    x = np.append(1000, np.random.default_rng(0).normal(size=59))[:, None]
+    data = dataset_from_arrays(x, np.arange(60) % 2, seed=0)
+    folds = Folds.of(data, 3, seed=0)
+    without = folds.leaving_out(folds.number[folds.rows.x.argmax()], data, seed=0)
+    assert without.columns[0].accepted[1] < 1000 < data.columns[0].accepted[1]
+
+
+def test_a_few_rows_are_drawn_from_all_over_a_sorted_table():
+    rows = some_rows(1000, 100)
+    assert len(set(rows)) == 100
+    assert set(rows // 250) == {0, 1, 2, 3}

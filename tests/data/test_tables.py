@@ -177,6 +177,25 @@ def test_given_splits_are_kept_and_checked(write, caplog, tmp_path):
         load(train, test=write(CLEAN.replace("ill", "dead")))
 
 
+def test_the_seed_chooses_the_splits(write):
+    first, again, other = (load(write(CLEAN), seed=seed).test.ids.tolist() for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_identifiers_that_given_splits_share_are_reported(write, caplog):
+    test = write(FRAME.assign(who=range(37, 77), age=99), "test.csv")
+    load(write(FRAME.assign(who=range(40))), test=test, id_column="who")
+    assert "The test data has 3 rows whose id is also in the train data" in caplog.text
+
+
+def test_held_out_rows_of_the_same_file_add_no_category_and_widen_no_range(write):
+    clean, odd = load(write(CLEAN)), FRAME.copy()
+    odd.loc[int(clean.test.ids[0]) - 1, ["age", "colour"]] = 5000, "green"
+    data = load(write(odd))
+    assert data.test.x[0, [0, 3]].tolist() == [5000, -1]
+    assert data.columns == clean.columns
+
+
 def test_categories_come_from_training_rows_and_are_capped(write, monkeypatch):
     monkeypatch.setattr("aeddqn_tf.data.tables.categories.MAX_CATEGORIES", 32)
     colours = [f"c{n}" for n in range(40) for _ in range(50 - n)]

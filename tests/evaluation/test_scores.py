@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.metrics import log_loss, roc_auc_score
 
 from aeddqn_tf.acquisition.goal import Goal
-from aeddqn_tf.evaluation.scores import Outcome, score
+from aeddqn_tf.evaluation.scores import Outcome, merit, score
 
 Y, ANSWERS = np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1])
 
@@ -29,3 +30,27 @@ def test_the_area_and_the_log_loss_are_scikit_learns(classes):
     point = score(Outcome(p.argmax(axis=1), p, y, y), y, Goal(np.ones(classes)), "abcd")
     assert point["auroc"] == pytest.approx(roc_auc_score(y, p[:, 1] if classes == 2 else p, multi_class="ovr"))
     assert point["log_loss"] == pytest.approx(log_loss(y, p))
+
+
+def test_a_perfect_score_is_still_uncertain():
+    assert score(Outcome(Y, np.eye(2)[Y], Y, Y), Y, Goal(np.ones(2)), "ab")["accuracy_se"] == 1 / 5
+
+
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "auroc"])
+def test_a_standard_error_is_the_spread_over_fresh_samples_with_a_rare_class(metric):
+    random, y = np.random.default_rng(0), np.repeat([0, 1], [270, 30])
+    samples = softmax(np.eye(2)[y] + random.normal(size=(100, 300, 2)), axis=2)
+    points = [score(Outcome(p.argmax(axis=1), p, y, y), y, Goal(np.ones(2)), "ab") for p in samples]
+    values, errors = ([point[key] for point in points] for key in (metric, f"{metric}_se"))
+    assert np.mean(errors) == pytest.approx(np.std(values), rel=0.2)
+
+
+def test_a_mistake_weighs_as_its_true_class_does():
+    point = score(Outcome(ANSWERS, np.eye(2)[ANSWERS], Y, Y), Y, Goal(np.array([7, 3])), "ab")
+    assert point["mistakes"] == 7 / 4
+
+
+def test_under_a_max_error_fewer_referrals_are_better():
+    goal = Goal(np.ones(2), max_error=0.1)
+    outcome = Outcome(ANSWERS, np.eye(2)[ANSWERS], Y, Y, refer=np.array([True, False, False, True]))
+    assert merit(goal.judged_by, outcome, Y, goal).tolist() == [-1, 0, 0, -1]
