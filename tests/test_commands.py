@@ -13,10 +13,19 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import aeddqn_tf
+from aeddqn_tf.acquisition.terms import NEVER
 from aeddqn_tf.cli import main
 from aeddqn_tf.commands.summary import cheaper_budget
+from aeddqn_tf.inference.runtime import Runtime
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
+
+
+def altered(run, folder, **changes):
+    """A copy of the run's export, which says something else about itself."""
+    path = shutil.copytree(run.export / "1", folder / "1") / "assets.extra/description.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    return folder
 
 
 def predict(capsys, *arguments):
@@ -261,3 +270,106 @@ def test_the_cheaper_budget_that_is_suggested_lies_below_the_cost_that_was_shown
     curve = [{"budget": budget} for budget in (0, 10, 20, 30)]
     metrics = {"validation": {"mean_cost": 41}, "test": {"mean_cost": 29}, "curves": {"agent": curve}}
     assert "--budget 20 " in cheaper_budget(metrics)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr("aeddqn_tf.data.tables.delimited._PART_CHARACTERS", 0)
+    monkeypatch.setattr("aeddqn_tf.data.tables.delimited._CHARACTERS_PER_COLUMN", 1000)
+
+
+def test_predict_writes_a_file_of_many_parts_as_one_table(table_run, table_model, small_parts, capsys):
+    path = table_run.root / "train.csv"
+    rows, table = predict(capsys, table_run.export, path, "--max-cost", 13), pd.read_csv(path)
+    assert rows.id.tolist() == table.patient.tolist()
+    assert rows.features.tolist() == table_model.predict(table, max_cost=13).features.tolist()
+
+
+def test_predict_looks_for_a_wrong_unit_beyond_the_first_part(table_run, small_parts, tmp_path, capsys):
+    table = pd.read_csv(table_run.root / "train.csv")
+    table.loc[400:, "age"] *= 12
+    table.to_csv(tmp_path / "months.csv", index=False)
+    assert main(["predict", str(table_run.export), str(tmp_path / "months.csv")]) == 2
+    assert "'age' is far outside" in capsys.readouterr().err
+
+
+def test_what_each_row_brings_reaches_the_model_in_every_batch(table_run, tmp_path, monkeypatch, capsys):
+    batches, run = [], Runtime.run
+    monkeypatch.setattr(Runtime, "run", lambda *arguments: batches.append(arguments[2]) or run(*arguments))
+    monkeypatch.setattr("aeddqn_tf.serving.model.PART_CELLS", 0)
+    table = pd.read_csv(table_run.root / "train.csv")
+    table.assign(brought=np.where(table.index % 3, "", "marker")).to_csv(tmp_path / "new.csv", index=False)
+    predict(capsys, altered(table_run, tmp_path, known_column="brought"), tmp_path / "new.csv")
+    assert len(batches) == 2
+    assert np.argwhere(np.concatenate(batches)).tolist() == [[row, 3] for row in range(0, len(table), 3)]
+
+
+def evaluate(capsys, export, path, *options):
+    """The lines that it prints, with single spaces."""
+    assert main(["evaluate", str(export), "--dataset", str(path), *map(str, options)]) == 0
+    return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_evaluate_sets_a_budget_beside_its_own_point_on_validation_data(table_run, table_model, capsys):
+    path, description = table_run.root / "test.csv", table_model.description
+    halfway = description.default // 2
+    point, rates = description.curve[halfway], description.usage[halfway]["purchases"]
+    lines = evaluate(capsys, table_run.export, path, "--budget", point["mean_cost"])
+    rows = table_model.predict(path, budget=point["mean_cost"])
+    costs = next(line for line in lines if line.startswith("mean cost")).split()[2:]
+    assert list(map(float, costs)) == pytest.approx([rows.cost.mean(), point["validation_cost"]], abs=0.005)
+    feature = max(rates, key=rates.get)
+    assert f"{feature} {rows.features.str.contains(feature).mean():.1%} {rates[feature]:.1%}" in lines
+
+
+def test_evaluate_counts_a_referral_as_no_answer_and_no_error(table_run, table_model, tmp_path, capsys):
+    curve = [point | {"refer_below": 0.8} for point in table_model.description.curve]
+    export, table = altered(table_run, tmp_path, curve=curve), pd.read_csv(table_run.root / "test.csv")
+    table.loc[:6, "age"] = 5000
+    table.to_csv(tmp_path / "new.csv", index=False)
+    lines, rows = (
+        evaluate(capsys, export, tmp_path / "new.csv", "--by", "smoker"),
+        aeddqn_tf.load(export).predict(table),
+    )
+    assert "Rows with a value far outside what training saw: 7, in 'age'." in lines
+    well = (rows.prediction == "well") & ~rows.refer
+    assert any(line.startswith(f"answered well {well.mean():.1%} ") for line in lines)
+    group = rows.assign(right=rows.prediction == table.diagnosis)[table.smoker == "no"]
+    errors = (~group.right & ~group.refer).sum()
+    assert errors < (~group.right).sum()
+    assert (
+        f"no {len(group)} {errors} {group.right.mean():.1%} {group.cost.mean():.2f} {group.refer.mean():.1%}" in lines
+    )
+
+
+@pytest.mark.parametrize(
+    ("budget", "refer_below", "remark"),
+    [
+        (1, 0, "A budget of 1 cannot be kept: what is always bought costs 2."),
+        (3, 0, "A budget of 3 falls in a gap of the curve: the model spends about 2, and next 10."),
+        (2.2, 0, ""),
+        (50, 0, ""),
+        (50, NEVER, "every case is referred."),
+    ],
+)
+def test_terms_that_cannot_be_used_well_get_a_remark(
+    table_run, table_model, tmp_path, capsys, budget, refer_below, remark
+):
+    point = table_model.description.curve[-1] | {"refer_below": refer_below}
+    export = altered(table_run, tmp_path, curve=[point | {"mean_cost": cost} for cost in (2, 10)], default=1)
+    assert main(["predict", str(export), str(table_run.root / "test.csv"), f"--budget={budget}"]) == 0
+    remarked = capsys.readouterr().err
+    assert remark in remarked if remark else not remarked
+
+
+def test_ask_keeps_to_a_hard_limit_in_orders_and_corrections(table_run, monkeypatch, capsys):
+    def ask(limit, *replies):
+        keyboard = io.StringIO("".join(f"{reply}\n" for reply in replies))
+        keyboard.isatty = lambda: True
+        monkeypatch.setattr("sys.stdin", keyboard)
+        known = ["age=50", "smoker=no", "Blood type=A", "noise=0"]
+        assert main(["ask", str(table_run.export), "--price=0", f"--max-cost={limit}", "--known", *known]) == 0
+        return capsys.readouterr().out
+
+    assert "Bought: nothing." in ask(6)
+    assert "That would bring the cost to 17.09, and the limit is 13." in ask(13, "unknown", "1", "marker=1", "enzyme=1")

@@ -9,11 +9,11 @@ from .names import CLASSES, FLAG, FOLLOW_UP, LEFT, RIGHT
 
 @pytest.fixture
 def ask(rules_run, monkeypatch, capsys):
-    def ask(*lines, terminal=False):
+    def ask(*lines, terminal=False, age=0):
         keyboard = io.StringIO("".join(f"{line}\n" for line in lines))
         keyboard.isatty = lambda: terminal
         monkeypatch.setattr("sys.stdin", keyboard)
-        assert main(["ask", str(rules_run.export), "--known", "colour=shade 1", "age=0"]) == 0
+        assert main(["ask", str(rules_run.export), "--known", "colour=shade 1", f"age={age}"]) == 0
         assert not keyboard.read()
         return capsys.readouterr().out
 
@@ -50,3 +50,9 @@ def test_at_a_terminal_the_last_value_can_be_corrected_too(ask):
     answers = [line.split()[1] for line in printed.splitlines() if line.startswith("Answer")]
     assert answers[:2] == CLASSES
     assert "Write FEATURE=VALUE" in printed and "Check its unit" in printed and "Total cost: 18." in printed
+
+
+@pytest.mark.parametrize("replies", [["y"], ["n", "0"]])
+def test_a_known_value_that_is_far_out_is_confirmed_or_asked_for_again(ask, replies):
+    printed = ask(*replies, "no", "2", "2", age=900)
+    assert "age = 900 is far outside" in printed and ("Warning: age" in printed) == (replies == ["y"])

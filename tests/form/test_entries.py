@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,9 +12,9 @@ from aeddqn_tf.errors import InputError
 from aeddqn_tf.form.entries import read_value, write_value
 from aeddqn_tf.form.fields import Field
 from aeddqn_tf.form.history import History
-from aeddqn_tf.form.reasons import likely_results
+from aeddqn_tf.form.reasons import explain, likely_results
 
-from .names import FLAG, FOLLOW_UP, LEFT
+from .names import CLASSES, FLAG, FOLLOW_UP, LEFT, RIGHT
 
 
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False) | st.just(1.125), st.sampled_from(["", ".", ","]))
@@ -21,6 +22,11 @@ def test_a_number_that_is_shown_reads_back_the_same(number, mark):
     column = Column("x", decimal=mark)
     description = SimpleNamespace(columns=[column], index={"x": 0}, image_shape=[])
     assert read_value(description, "x", write_value(column, number)) == number
+
+
+def test_a_point_is_no_decimal_mark_where_the_training_file_used_a_comma():
+    description = SimpleNamespace(columns=[Column("x", decimal=",")], index={"x": 0}, image_shape=[])
+    assert read_value(description, "x", "1.200") == 1200
 
 
 @pytest.mark.parametrize(
@@ -65,3 +71,19 @@ def test_a_category_is_shown_in_its_commonest_spelling(table_model):
     assert (field.text, field.choices) == ("AB", ["A", "AB", "B", "O", "other"])
     with pytest.raises(InputError, match=r"one of .*AB"):
         read_value(description, "Blood type", "C")
+    assert read_value(description, "Blood type", "Other") == "other"
+
+
+def test_a_correction_may_not_add_a_round_beyond_the_most(rules_model):
+    description = replace(rules_model.description, costs=rules_model.description.costs | {"max_rounds": 1})
+    history = History(description, {}, [{LEFT: None}, {RIGHT: 1.0}])
+    assert history.corrected(RIGHT, 2.0, np.inf).case.rounds == 1
+    with pytest.raises(InputError, match="2 rounds, and the limit is 1"):
+        history.corrected(LEFT, 1.0, np.inf)
+
+
+def test_a_result_is_decisive_only_if_it_could_change_the_answer_to_what_is_known(rules_model):
+    assert explain(rules_model, {RIGHT: 0.0}, LEFT).decisive
+    for value, answer in zip((2.0, -2.0), CLASSES, strict=True):
+        reason = explain(rules_model, {LEFT: value, RIGHT: value}, FLAG)
+        assert not reason.decisive and [step.prediction for step in reason.outcomes.values()] == [answer] * 2

@@ -1,17 +1,23 @@
 import html
 import http.client
+import io
 import json
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode, urlsplit
 
+import flask
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aeddqn_tf.cli import main
+from aeddqn_tf.errors import InputError
 from aeddqn_tf.form.app import TABLE_BYTES, create_app
+from aeddqn_tf.form.history import History
+
+from .names import CLASSES, FLAG, LEFT, RIGHT
 
 
 def connect(url):
@@ -100,3 +106,56 @@ def test_the_loopback_address_of_ipv6_is_served(table_run, serve):
     connection = connect(serve(table_run.export, "--host", "::1").url)
     assert "What do you already know?" in post(connection, do="new")
     connection.close()
+
+
+def test_a_browser_is_told_to_store_no_page_and_to_load_nothing_from_elsewhere(client):
+    for response in (client.get("/"), client.post("/")):
+        assert response.headers["Cache-Control"] == "no-store"
+        assert response.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+
+
+def test_a_large_upload_stays_in_memory(client):
+    upload = {"image": (io.BytesIO(bytes(TABLE_BYTES - 1000)), "large.png")}
+    with client.application.test_request_context(method="POST", data=upload):
+        assert isinstance(flask.request.files["image"].stream, io.BytesIO)
+
+
+def send(model, parts, form=None, **terms):
+    """The page that follows a case, whose first part is what was known at the start."""
+    case = History(model.description, parts[0], parts[1:]).to_json()
+    return create_app(model, "test", **terms).test_client().post("/", data={"case": case} | (form or {})).text
+
+
+def test_a_slip_or_a_far_out_value_keeps_the_first_page(client):
+    for age, remark in (("old", "is not a number"), ("600", "is far outside")):
+        page = client.post("/", data={"do": "begin", "f0": age}).text
+        assert "What do you already know?" in page and remark in page
+
+
+def test_the_terms_hold_for_every_order_and_correction(table_model, rules_model):
+    assert "Order next" in send(table_model, [{"age": 50}])
+    assert "Order next" not in send(table_model, [{"age": 50}], max_cost=0.5)
+    correction = {"change": 3, "do": "save", "f3": "1"}
+    page = send(table_model, [{"age": 50}, {"marker": None}], correction, max_cost=12)
+    assert "That would bring the cost to 12.78, and the limit is 12." in page
+    with pytest.raises(InputError, match="always bought"):
+        create_app(rules_model, "test", max_cost=1)
+
+
+def test_cancel_goes_back_to_the_case_as_it_was(table_model):
+    page = send(table_model, [{"age": 50}], {"change": 0, "do": "cancel", "f0": "60"})
+    assert "Order next" in page and json.loads(case_in(page))["parts"] == [{"age": 50}]
+
+
+def test_the_answer_says_when_it_rests_on_nothing(table_model):
+    nothing = dict.fromkeys(table_model.features)
+    assert "rests on nothing" in send(table_model, [{}, nothing])
+    assert "rests on nothing" not in send(table_model, [{}, nothing | {"marker": 1}])
+
+
+def test_a_clear_case_is_not_called_certain_and_its_names_stay_text(rules_model):
+    page = send(rules_model, [{"age": 0, "colour": "shade 1", FLAG: "no", LEFT: 2.5, RIGHT: 2.5}])
+    assert "Its probability is &gt;99.9%" in page
+    refusal = send(rules_model, [{LEFT: "<b>high"}])
+    assert LEFT in html.unescape(refusal) and CLASSES[0] in html.unescape(page)
+    assert not any(markup in page + refusal for markup in (LEFT, CLASSES[0], "<b>high"))

@@ -11,6 +11,8 @@ from PIL import Image
 from aeddqn_tf.data.dataset import Dataset, Samples
 from aeddqn_tf.report import pictures
 from aeddqn_tf.report.figures import draw_accuracy_cost
+from aeddqn_tf.report.measures import MEASURES
+from aeddqn_tf.report.page import _cheaper_and_no_worse
 from aeddqn_tf.settings import Settings
 from aeddqn_tf.task import make_task
 
@@ -69,6 +71,7 @@ def test_ten_rows_an_absent_class_and_no_purchases(invented_report):
     assert "absent 0 n/a n/a n/a n/a" in text
     assert "Every case Answer a Right: 5 of 10, 50.0%" in text
     assert "nan" not in text.split()
+    assert "&lt;b&gt;data" in text
 
 
 def test_priced_mistakes_are_shown(invented_report):
@@ -92,3 +95,11 @@ def test_the_figure_neither_reads_nor_changes_the_callers_settings(table_run, tm
         draw_accuracy_cost(table_run.metrics, tmp_path / "styled.png")
         assert matplotlib.rcParams.copy() == before
     assert (tmp_path / "plain.png").read_bytes() == (tmp_path / "styled.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("cheap", "budget"), [({}, 5), ({"auroc": 0.89}, None), ({"accuracy": 0.89}, None), ({"mean_cost": 9.5}, None)]
+)
+def test_a_cheaper_budget_is_named_only_if_it_did_no_worse(cheap, budget):
+    default = {"accuracy": 0.9, "balanced_accuracy": 0.9, "auroc": 0.9, "mean_cost": 10}
+    assert _cheaper_and_no_worse([default | {"mean_cost": 5} | cheap, default], 1, MEASURES["auroc"]) == budget

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 from sklearn import metrics
 
+from aeddqn_tf.report.cases import choose_rows
 from aeddqn_tf.report.classes import calibration, class_rows
 from aeddqn_tf.report.formats import rounded_up
 from aeddqn_tf.report.history import read_history
@@ -75,3 +76,17 @@ def test_a_referral_counts_as_found_and_is_no_answer():
     assert [row.precision.value for row in rows] == pytest.approx(matrix.diagonal() / matrix.sum(axis=0))
     found = refer | (result["prediction"] == y)
     assert [row.recall.value for row in rows] == pytest.approx([found[y == label].mean() for label in range(3)])
+
+
+def test_no_worked_case_is_a_referral():
+    result, y = answers(300, 3)
+    rows = choose_rows(result | {"refer": np.arange(300) < 100}, y)
+    assert rows.min() >= 100 and (result["prediction"] == y)[rows].tolist() == 3 * [True] + 3 * [False]
+
+
+def test_of_many_classes_those_with_the_most_errors_are_shown_with_their_commonest_mistake():
+    """Classes 10 to 29 are taken for class 0 once, and for class 1 twice."""
+    result, y = answers(120, 30)[0], np.repeat(np.arange(30), 4)
+    result["prediction"] = np.where((y < 10) | (np.arange(120) % 4 == 3), y, np.tile([0, 1, 1, 0], 30))
+    rows = class_rows(result, y, list(map(str, range(30))))
+    assert [(row.name, row.mistaken_for) for row in rows] == [(str(label), "1") for label in range(10, 30)]

@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
 from aeddqn_tf.commands.summary import show_results
+from aeddqn_tf.report.plain_words import plain_words
 from aeddqn_tf.report.verdict import judge, rivals
 
 
@@ -31,11 +35,15 @@ def metrics(*trees, rows=2000, cost=10):
         (metrics(baseline(0.893, 10)), "cannot tell"),
         (metrics(baseline(0.907, 10)), "cannot tell"),
         (metrics(baseline(0.909, 10)), "A baseline wins"),
+        (metrics(baseline(0.9, 10.19)), "cannot tell"),
+        (metrics(baseline(0.9, 10.21)), "Use the agent"),
         (metrics(baseline(0.9, 40)), "Use the agent"),
+        (metrics(baseline(0.95, 20), baseline(0.9, 40)), "a more expensive baseline has a better accuracy"),
         (metrics(baseline(0.95, 40)), "a more expensive baseline has a better accuracy"),
         (metrics(baseline(0.93, 9), baseline(0.95, 40)), "A baseline wins"),
         (metrics(baseline(0.7, 2, agent=0.7)), "Use the agent"),
-        (metrics(baseline(0.5, 10), rows=10), "too small to tell"),
+        (metrics(baseline(0.5, 10), rows=130), "too small to tell"),
+        (metrics(baseline(0.5, 10), rows=150), "Use the agent"),
         (metrics(baseline(0.99, 10), rows=10), "A baseline wins"),
         (metrics(baseline(0.5, 10), cost=0), "no feature worth buying"),
         (metrics(), "No baselines"),
@@ -48,6 +56,7 @@ def test_headline(run, headline):
 def test_the_saving_is_one_sentence():
     saving = judge(metrics()).sentences[0]
     assert "90.0% at a mean cost of 10.00, 75.0% less than the 40.00" in saving
+    assert "25.0% more than the 40.00" in judge(metrics(cost=50)).sentences[0]
 
 
 def test_a_win_at_a_low_cost_is_told_although_the_agent_is_ahead_at_its_default():
@@ -116,7 +125,9 @@ def test_the_goals_metric_decides(metric, sign):
 
 
 def test_by_total_cost_a_baseline_that_buys_more_can_win():
-    verdict = judge(judged_by("total_cost", 60, 50, cost=40))
+    run = judged_by("total_cost", 60, 50, cost=40)
+    run["baseline_points"]["svm"] = run["baseline_points"]["tree"] | {"total_cost": 70}
+    verdict = judge(run)
     assert verdict.tone == "bad"
     assert "Decision tree is the best baseline in those costs: 50.00, less than the agent's." in verdict.sentences
 
@@ -141,3 +152,24 @@ def test_metrics_of_the_first_release_still_print(capsys):
     del run["full_cost"]
     show_results(run)
     assert "Verdict: Use the agent" in capsys.readouterr().out
+
+
+def opening(run):
+    """Of four cases, the last two are referred. The second and the third would be answered wrongly."""
+    y, result = np.array([0, 1, 1, 1]), {"prediction": np.array([0, 0, 0, 1]), "refer": np.arange(4) > 1}
+    record = SimpleNamespace(features=["f"], classes=np.array(["a", "b"]), labels={"train": y, "test": y})
+    return plain_words(run, judge(run), result, record)
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "finding"),
+    [(0.8, "None matched it"), (0.9, "does not show"), (0.95, "one of them did clearly better")],
+)
+def test_the_plain_words_agree_with_the_verdict(accuracy, finding):
+    assert finding in opening(metrics(baseline(accuracy, 10)))["Would something simpler do?"]
+
+
+def test_the_plain_words_count_no_referral_as_an_error():
+    answers = opening(metrics())
+    assert "It referred 2 of the 4 cases. It was wrong in 1 of the 2 cases" in answers["How often is it wrong?"]
+    assert "1 of the 3 cases that were really “b”" in answers["Whom does it miss?"]

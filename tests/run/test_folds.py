@@ -114,6 +114,14 @@ def test_intervals_keep_their_width_when_every_answer_is_right():
     assert intervals["figures"]["auroc"][0] < 0.9
 
 
+def test_intervals_count_a_referral_as_found_and_leave_it_out_of_the_error():
+    y, refer = np.arange(20) % 2, np.arange(20) < 10
+    outcome = Outcome(y ^ refer, np.eye(2)[y ^ refer], 2.0 * y, y, refer=refer)
+    intervals = point_intervals(score(outcome, y, Goal(np.ones(2), max_error=0.1), "ab"), outcome, y, ["a", "b"])
+    assert intervals["recall"]["b"] == pytest.approx([10 / 13.8415, 1], abs=1e-4)
+    assert intervals["figures"]["error"] == pytest.approx([0, 3.8415 / 13.8415], abs=1e-4)
+
+
 @pytest.mark.slow
 def test_a_cross_validated_run_reports_resumes_and_repeats(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

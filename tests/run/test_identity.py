@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from aeddqn_tf.acquisition.goal import Goal
-from aeddqn_tf.data.loading import load_dataset
+from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.run import identity
-from aeddqn_tf.run.folder import claim
-from aeddqn_tf.run.identity import check_repeat, describe_run
+from aeddqn_tf.run.folder import ENCODER, claim
+from aeddqn_tf.run.identity import check_encoder, check_repeat, describe_run
 from aeddqn_tf.settings import load_settings
 from aeddqn_tf.task import make_task
 from tests.conftest import patients
@@ -61,3 +61,26 @@ def test_another_release_repeats_a_run_but_does_not_resume_it(tmp_path, monkeypa
     check_repeat(folder, task, later)
     with pytest.raises(InputError, match="aeddqn train --repeat"), claim(folder, later):
         pass
+
+
+def test_other_data_costs_or_seed_are_no_repeat(tmp_path):
+    task = table_task(tmp_path)
+    with claim(folder := tmp_path / "run", describe_run(task, {})):
+        for other, changed in (
+            (table_task(tmp_path, "record"), "data"),
+            (replace(task, seed=1), "data"),
+            (replace(task, costs=replace(task.costs, round_cost=1.0)), "costs"),
+        ):
+            with pytest.raises(InputError, match=f"differs in the {changed}"):
+                check_repeat(folder, other, describe_run(other, {}))
+
+
+def test_an_encoder_serves_only_the_split_that_it_was_trained_on(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(40, 8, 8), dtype=np.uint8)
+    splits = (dataset_from_arrays(images, np.arange(40) % 2, seed=seed) for seed in (0, 1))
+    task, other = (make_task(data, "latents", load_settings([]), 0) for data in splits)
+    with claim(tmp_path, manifest := describe_run(task, {})):
+        (tmp_path / ENCODER).touch()
+    check_encoder(tmp_path, task, manifest)
+    with pytest.raises(InputError, match="has no encoder for this data"):
+        check_encoder(tmp_path, other, describe_run(other, {}))

@@ -13,7 +13,15 @@ from aeddqn_tf.cli import main
 from aeddqn_tf.data.loading import dataset_from_arrays
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.serving.description import Interface
-from aeddqn_tf.serving.versions import FILE, check_compatible, publish, read_description, versions
+from aeddqn_tf.serving.versions import (
+    FILE,
+    check_compatible,
+    find_export,
+    find_version,
+    publish,
+    read_description,
+    versions,
+)
 from aeddqn_tf.settings import Settings
 from aeddqn_tf.task import make_task
 
@@ -26,6 +34,14 @@ def test_a_version_follows_the_highest(table_model, tmp_path):
     table_model.save(tmp_path).rename(tmp_path / "9")
     (tmp_path / "notes").mkdir()
     assert [table_model.save(tmp_path).name for _ in range(2)] == ["10", "11"]
+    assert [find_version(path).name for path in (tmp_path, tmp_path / "9")] == ["11", "9"]
+
+
+def test_a_run_finds_its_own_newest_export_among_those_of_others(table_model, tmp_path):
+    for version, model in enumerate(["ours", "ours", "theirs"], 1):
+        (path := tmp_path / str(version) / FILE).parent.mkdir(parents=True)
+        path.write_text(replace(table_model.description, model=model).to_json())
+    assert (find_export(tmp_path, "ours"), find_export(tmp_path, "new")) == (tmp_path / "2", None)
 
 
 def test_exports_at_once_each_get_a_whole_version(table_run, table_model, tmp_path):

@@ -1,8 +1,10 @@
 """The ways into a model in Python buy and answer alike, for every kind of model."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from aeddqn_tf import InputError
@@ -90,6 +92,7 @@ def test_a_value_that_cannot_be_read_is_asked_for_again_on_resuming(rules):
     case = pickle.loads(pickle.dumps(caught.value.case))
     assert "marker" in case.awaited
     assert rules.model.acquire(CASE.get, price=0, resume=case) == rules.model.acquire(CASE.get, price=0)
+    assert "marker" in case.awaited  # Resuming leaves it as it was.
     with pytest.raises(InputError, match="Leave out `known`"):
         rules.model.acquire(CASE.get, {"age": 1}, resume=case)
 
@@ -117,3 +120,25 @@ def test_a_known_value_costs_nothing_and_pays_for_its_group(table_model):
 def test_acquire_names_an_argument_of_the_wrong_type(table_model, wrong):
     with pytest.raises(InputError, match=f"`{min(wrong)}` is of type"):
         table_model.acquire(**{"fetch": CASE.get} | wrong)
+
+
+def test_predictions_keep_the_index_of_a_frame(table_model):
+    assert table_model.predict(pd.DataFrame([CASE] * 2, index=["bo", "ann"])).index.tolist() == ["bo", "ann"]
+
+
+def test_a_known_value_that_is_blank_is_fetched(table_model):
+    assert table_model.acquire(CASE.get, {"marker": None, "age": ""}) == table_model.acquire(CASE.get)
+
+
+@pytest.mark.parametrize("unavailable", [[["marker"]], [[], [], ["marker"]]])
+def test_what_is_unavailable_is_listed_once_for_each_case(table_model, unavailable):
+    with pytest.raises(InputError, match="one list of features for each case"):
+        table_model.next_step([{}, {}], unavailable)
+
+
+def test_a_patch_takes_all_its_numbers_or_none(table_model):
+    description = replace(table_model.description, categories=[], features=["r0c0"], numbers=4)
+    assert description.parse("r0c0", "1, 2 3 4").tolist() == [1, 2, 3, 4]
+    assert np.isnan(description.parse("r0c0", None)).tolist() == [True] * 4
+    with pytest.raises(InputError, match=r"takes 4 number\(s\), and got 3"):
+        description.parse("r0c0", [1, 2, 3])

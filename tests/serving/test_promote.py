@@ -98,3 +98,15 @@ def test_another_models_lost_folder_is_named_and_can_be_removed(site, capsys):
 def test_nothing_changes_while_the_server_fails(site, monkeypatch, capsys):
     monkeypatch.setattr(Status, "do_GET", lambda self: self.send_error(503))
     assert site.run("a 2") == 2 and "does not answer" in capsys.readouterr().err and site.listed()["a"] == [1]
+
+
+def test_two_versions_are_served_only_if_both_load(site):
+    assert site.run("a 1 3 --timeout 0.05") == 2 and site.listed()["a"] == [1]
+    assert site.run("a 1 2") == 0 and site.listed()["a"] == [1, 2]
+
+
+@pytest.mark.parametrize("command", ["a", "a 2 --remove"])
+def test_it_takes_either_a_version_or_remove(site, command):
+    with pytest.raises(SystemExit, match="2"):
+        site.run(command)
+    assert site.listed()["a"] == [1]
