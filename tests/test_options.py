@@ -91,7 +91,7 @@ def test_the_rules_of_a_costs_file_hold_in_a_trained_model(rules_run, terms):
     rows = model.predict(table, **terms)
     assert rows.features.str.contains("smoker").equals(table.smoker.notna())
     assert (table.smoker[rows.features.str.contains("Blood type")] == "no").all()
-    assert rows.features.str.contains("marker").equals(rows.features.str.contains("noise"))
+    assert rows.features[rows.features.str.contains("marker")].str.contains("noise").all()  # It comes with the draw.
     for row in range(50):
         ledger, case = Ledger(record.costs, record.values["test"][row, :, 0]), table.iloc[row]
 

@@ -22,6 +22,7 @@ class _InputEndedError(InputError):
 
 def run(options: Namespace) -> None:
     model = load(options.model)
+    model.remark_on(**options.terms)
     pairs = [_known_pair(model.description, text) for text in options.known]
     given: Values = {f: value for f, value in pairs if value is not None and _confirmed(model.description, f, value)}
     interview = _Interview(History(model.description, given), model.terms(**options.terms).max_cost)

@@ -56,3 +56,9 @@ def test_at_a_terminal_the_last_value_can_be_corrected_too(ask):
 def test_a_known_value_that_is_far_out_is_confirmed_or_asked_for_again(ask, replies):
     printed = ask(*replies, "no", "2", "2", age=900)
     assert "age = 900 is far outside" in printed and ("Warning: age" in printed) == (replies == ["y"])
+
+
+def test_a_budget_that_cannot_be_kept_gets_a_remark(rules_run, monkeypatch, capsys):
+    monkeypatch.setattr("builtins.input", lambda _: "")
+    assert main(["ask", str(rules_run.export), "--budget", "0.1"]) == 0
+    assert "A budget of 0.1 cannot be kept" in capsys.readouterr().err
