@@ -53,10 +53,6 @@ class RecurrentNetwork(Network):
         offer = self.offer(observation)
         return self.q_network.value(state, offer), offer, state
 
-    def call(self, observation: Observation, network_state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        valuation, _, state = self.assess(observation, network_state)
-        return valuation.q, state
-
 
 class BuyingPolicy(TFPolicy):
     """Draws each action from known probabilities, and emits as its `info` the one that it had.

@@ -48,9 +48,9 @@ type Path = Callable[[Fold], Iterator[Fit]]
 
 def linear(fold: Fold) -> Iterator[Fit]:
     model, x = LogisticRegression(max_iter=100, warm_start=True), fold.x.clip(-REACH, REACH)
-    for strength in np.geomspace(1e-3, 1e3, 11):
-        model.set_params(C=strength).fit(x, fold.y, fold.weights)
-        yield _dense(f"C={strength:.2g}", Network([model.coef_.T.copy()], [model.intercept_.copy()]), fold)
+    for penalty in np.geomspace(1e3, 1e-3, 11):
+        model.set_params(alpha=penalty).fit(x, fold.y, fold.weights)
+        yield _dense(f"penalty {penalty:.4g}", Network([model.coef_.T.copy()], [model.intercept_.copy()]), fold)
 
 
 def network(fold: Fold) -> Iterator[Fit]:
