@@ -21,6 +21,7 @@ TINY = """
 encoder = { latents = 8, channels = [8], epochs = 1, least_steps = 5 }
 agent = { updates = 5, width = 16, batch = 64, environments = 32, collect = 32, episode_length = 8, max_purchases = 8 }
 """
+REPEATS = 3  # Of each timing.
 Metrics = dict[str, Any]
 
 
@@ -38,10 +39,15 @@ class Bench:
         self.parts = getattr(options, "only", [])
         self.data, self.tiny = options.data, options.tiny
         self.out = options.out / "tiny" if self.tiny else options.out
+        self.repeats = 1 if self.tiny else REPEATS
         self.last_configs = [self.file("tiny.toml", TINY)] if self.tiny else []
 
     def seeds(self, count: int) -> range:
         return range(1 if self.tiny else count)
+
+    def seconds(self, full: float) -> float:
+        """How long to give a job that runs against the clock."""
+        return min(full, 0.1) if self.tiny else full
 
     def dataset(self, name: str) -> list[Any]:
         """The options that load a data set."""

@@ -20,7 +20,7 @@ from benchmarks.speed.timing import Table, once
 # The baseline's learning rate, discount and exploration. Each gets a short trial, and the best gets ten minutes.
 TRIALS = [(1e-3, 0.99, 0.1), (1e-3, 0.9, 0.1), (1e-3, 0.7, 0.1), (3e-4, 0.9, 0.1), (3e-3, 0.9, 0.1), (1e-3, 0.9, 0.3)]
 TRIAL_SECONDS, SECONDS = 30, 600
-SEEDS = 3
+UPDATES, SEEDS = (200, 300, 400, 600, 800, 1200, 1600, 3200), 3
 
 
 class Stopwatch(Monitor):
@@ -38,9 +38,11 @@ class Stopwatch(Monitor):
         return (end - start) * last / (last - first)
 
 
-def _ours(data: Dataset, updates: int, seed: int) -> tuple[float, float, float]:
+def _ours(bench: Bench, data: Dataset, updates: int, seed: int) -> tuple[float, float, float]:
     """The seconds of training, those of all of `fit`, and the validation reward."""
-    task = make_task(data, None, load_settings([*LATENT_SETTINGS, {"agent": {"updates": updates}}]), seed)
+    task = make_task(
+        data, None, load_settings([*LATENT_SETTINGS, *bench.last_configs, {"agent": {"updates": updates}}]), seed
+    )
     whole, trained = once(partial(fit, task, "speed", watch := Stopwatch()))
     curve = trained.model.curve
     return watch.training(), whole, (2 * curve.accuracy - 1 - tutorial.PRICE * curve.mean_cost).max()
@@ -51,18 +53,18 @@ def measure(bench: Bench) -> Table:
     data = saved_latents(bench.out / "mnist-0")
 
     def baseline(seconds: float, checks: int, settings: tuple[float, float, float]) -> tuple[float, float]:
-        history = list(tutorial.learn(data.train, data.validation, seconds, checks, *settings))
+        history = list(tutorial.learn(data.train, data.validation, bench.seconds(seconds), checks, *settings))
         print(settings, np.round(history, 4).tolist(), file=sys.stderr)
         return max(history, key=lambda check: check[1])
 
-    tuned = max(TRIALS, key=lambda settings: baseline(TRIAL_SECONDS, 3, settings)[1])
-    theirs, goal = baseline(SECONDS, 20, tuned)
+    tuned = TRIALS[0] if bench.tiny else max(TRIALS, key=lambda settings: baseline(TRIAL_SECONDS, 3, settings)[1])
+    theirs, goal = baseline(SECONDS, 1 if bench.tiny else 20, tuned)
     rows: Table = [
         ["Agent", "Seconds of training", "Of all of `fit`", "Validation reward", "Sooner"],
         [f"Tutorial {tuned}", f"{theirs:.0f}", "", f"{goal:.4f}", ""],
     ]
-    for updates in (200, 300, 400, 600, 800, 1200, 1600, 3200):
-        training, whole, reward = np.median([_ours(data, updates, seed) for seed in range(SEEDS)], axis=0)
+    for updates in UPDATES[:1] if bench.tiny else UPDATES:
+        training, whole, reward = np.median([_ours(bench, data, updates, seed) for seed in bench.seeds(SEEDS)], axis=0)
         sooner = f"{theirs / training:.0f}x, {theirs / whole:.0f}x" if reward >= goal else ""
         rows.append([f"Ours, {updates} updates", f"{training:.1f}", f"{whole:.1f}", f"{reward:.4f}", sooner])
         if sooner:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,17 @@ import aeddqn_tf
 from aeddqn_tf.inference.runtime import SoFar
 from aeddqn_tf.serving.case import Case
 from aeddqn_tf.serving.versions import find_version, read_runtime
-from benchmarks.runs import table
-from benchmarks.speed.timing import Table, made_up, medians, run_program
+from benchmarks.runs import REPEATS, table
+from benchmarks.speed.timing import Table, made_up, median_of, medians, run_program
 
 TRAINING_ROWS, CASES = 2_000, 100
 COMMAND = "import sys, aeddqn_tf.cli; sys.exit(aeddqn_tf.cli.main())"
 ACQUIRE = """
 import json, statistics, sys, time, aeddqn_tf
-model, (cases, terms), seconds, bought = aeddqn_tf.load(sys.argv[1]), json.load(sys.stdin), [], []
+model, cases, seconds, bought = aeddqn_tf.load(sys.argv[1]), json.load(sys.stdin), [], []
 for case in cases * 3:
     start = time.perf_counter()
-    bought.append(len(model.acquire(case.get, **terms).features))
+    bought.append(len(model.acquire(case.get).features))
     seconds.append(time.perf_counter() - start)
 print(statistics.mean(seconds[len(cases):]), statistics.mean(bought))
 """
@@ -55,15 +56,15 @@ class Release:
         """For a whole case. With every value unknown, it takes the most steps."""
         return run_program(self._command("ask", self.export), typed="\n" * features)[1]
 
-    def predict(self, rows: Path, *options: Any) -> float:
+    def predict(self, rows: Path) -> float:
         start = time.perf_counter()
-        subprocess.run(self._command("predict", self.export, rows, *options), stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(self._command("predict", self.export, rows), stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - start
 
-    def acquire(self, cases: list[dict], **terms: float) -> list[float]:
+    def acquire(self, cases: list[dict]) -> list[float]:
         """The mean seconds and purchases of a case."""
         line = [*self._python, "-c", ACQUIRE, str(self.export)]
-        return list(map(float, subprocess.check_output(line, input=json.dumps([cases, terms]), text=True).split()))
+        return list(map(float, subprocess.check_output(line, input=json.dumps(cases), text=True).split()))
 
     def _command(self, *arguments: Any) -> list[str]:
         return [*self._python, "-c", COMMAND, *map(str, arguments)]
@@ -74,13 +75,15 @@ def steps(ours: Release, case: dict) -> list[float]:
     from benchmarks.speed.inference import saved_action
 
     model, action = aeddqn_tf.load(ours.export), saved_action(ours.run)
-    known = Case(model.description, dict(list(case.items())[:1]))
+    known = Case(model.description, {name: case[name] for name in model.features[:1]})
     runtime, terms = read_runtime(find_version(ours.export), model.description), model.terms()
     inputs = known.numbers[None], known.unavailable[None], SoFar(0, 0), terms.price, terms.max_cost
     return medians(action, lambda: runtime.order(*inputs), lambda: model.step(known))
 
 
-def measure(released_python: Path, data: Path | None, label: str, rows: int, out: Path) -> Table:
+def measure(
+    released_python: Path, data: Path | None, label: str, rows: int, out: Path, repeats: int = REPEATS
+) -> Table:
     out.mkdir(parents=True, exist_ok=True)
     frame = pd.read_csv(data / "train.csv") if data else made_up(TRAINING_ROWS)
     frame.to_csv(out / "train.csv", index=False)
@@ -88,7 +91,7 @@ def measure(released_python: Path, data: Path | None, label: str, rows: int, out
     options = ["--dataset", out / "train.csv", "--label", label, "--config", out / "settings.toml"]
     options += ["--costs", data / "costs.csv"] if data and (data / "costs.csv").exists() else []
     # -I keeps this checkout off the released program's path.
-    both = ours, released = (
+    both = ours, _ = (
         Release([sys.executable], out / "ours"),
         Release([str(released_python), "-I"], out / "released"),
     )
@@ -102,32 +105,24 @@ def measure(released_python: Path, data: Path | None, label: str, rows: int, out
         path.write_text("\n".join([header, *(lines[row] for row in drawn), ""]), "utf-8")
     cases = json.loads(pd.read_csv(small, nrows=CASES).to_json(orient="records"))
 
-    def row(title: str, new: float, old: float, unit: str, required: str, aim: str) -> list[str]:
-        return [title, *(f"{float(f'{x:.3g}'):g} {unit}" for x in (new, old)), f"{old / new:.1f}x", required, aim]
+    def row(title: str, figures: Sequence[float], unit: str, per_unit: float = 1) -> list[str]:
+        new, old = figures
+        return [title, *(f"{float(f'{x / per_unit:.3g}'):g} {unit}" for x in figures), f"{old / new:.1f}x"]
 
-    asking, predicting = (
-        np.median([[job(release) for release in both] for _ in range(3)], axis=0)
-        for job in (Release.first_question, lambda release: release.predict(small))
-    )
-    # Time grows with the purchases, and the two defaults differ. So ours also runs at the other's mean cost.
-    budget = json.loads((released.run / "metrics.json").read_text())["validation"]["mean_cost"]
-    (old, old_bought), (new, bought) = released.acquire(cases), ours.acquire(cases)
-    matched, matched_bought = ours.acquire(cases, budget=budget)
-    memory = [release.ask_bytes(frame.shape[1]) / 1e6 for release in both]
-    many, old_many, matched_many = ours.predict(large), released.predict(large), ours.predict(large, "--budget", budget)
-    action, order, step = (1000 * seconds for seconds in steps(ours, cases[0]))
-    acquiring = f"`acquire` on one case: {bought:.1f} purchases against {old_bought:.1f}"
+    def in_turn(measure: Callable[[Release], Any]) -> list:
+        return median_of(lambda: [measure(release) for release in both], repeats)
+
+    (new, bought), (old, old_bought) = in_turn(lambda release: release.acquire(cases))
+    action, order, step = steps(ours, cases[0])
     return [
-        ["Against release 0.1.0, or `PolicySaver`", "Ours", "Theirs", "Ratio", "Required", "Aim"],
-        row("`ask` to its first question", asking[0], asking[1], "s", "1.5 s", "0.7 s"),
-        row("`predict` on 1,000 rows, whole process", predicting[0], predicting[1], "s", "1.5 s", "0.7 s"),
-        row("One step, against `PolicySaver`: the next order", order, action, "ms", "3x", "8x"),
-        row("The same with the answer and its warnings: `Model.step`", step, action, "ms", "", ""),
-        row(acquiring, 1000 * new, 1000 * old, "ms", "3x", "10x"),
-        row(f"The same at their mean cost: {matched_bought:.1f} purchases", 1000 * matched, 1000 * old, "ms", "", ""),
-        row("Peak memory of `ask`", memory[0], memory[1], "MB", "200 MB", "100 MB"),
-        row(f"`predict` on {rows:,} rows", many, old_many, "s", "1x", "2x"),
-        row("The same at their mean cost", matched_many, old_many, "s", "", ""),
+        ["Against release 0.1.0, or `PolicySaver`", "Ours", "Theirs", "Ratio"],
+        row("`ask` to its first question", in_turn(Release.first_question), "s"),
+        row("Peak memory of `ask`", in_turn(lambda release: release.ask_bytes(frame.shape[1])), "MB", 1e6),
+        row("`predict` on 1,000 rows, the whole process", in_turn(lambda release: release.predict(small)), "s"),
+        row(f"`predict` on {rows:,} rows", in_turn(lambda release: release.predict(large)), "s"),
+        row(f"`acquire` on one case: {bought:.1f} purchases against {old_bought:.1f}", (new, old), "ms", 1e-3),
+        row("One step, against `PolicySaver`: the next order", (order, action), "ms", 1e-3),
+        row("The same with the answer and its warnings: `Model.step`", (step, action), "ms", 1e-3),
     ]
 
 

@@ -37,7 +37,7 @@ class Usage(NamedTuple):
     refusal: str
 
 
-def measure(megabytes: int = 1000) -> list[list[Any]]:
+def measure(megabytes: int, repeats: int) -> list[list[Any]]:
     """Ours is all that `train` does before it learns: reading, checking, encoding and splitting."""
     table: list[list[Any]] = [
         ["File", "Seconds", "Over pyarrow's", "CPU seconds", "Over pyarrow's", "Peak memory over the file", "Refusal"]
@@ -45,6 +45,11 @@ def measure(megabytes: int = 1000) -> list[list[Any]]:
     with tempfile.TemporaryDirectory() as folder:
         good, bad, workbook = (Path(folder, name) for name in ("good.csv", "bad.csv", "styled.xlsx"))
         write_csv(good, megabytes)
+
+        def usage(read: Callable[[Path], object], path: Path) -> Usage:
+            """The run of median time."""
+            return sorted(_usage(read, path) for _ in range(repeats))[repeats // 2]
+
         theirs = usage(csv.read_csv, good)
 
         def add(name: str, used: Usage) -> None:
@@ -68,16 +73,16 @@ def load(path: Path) -> None:
     load_dataset(str(path), label="y")
 
 
-def usage(read: Callable[[Path], object], path: Path) -> Usage:
+def _usage(read: Callable[[Path], object], path: Path) -> Usage:
     """What reading takes in a new process, whose memory is sampled from outside. Imports count only for memory."""
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=_timed, args=(read, path, theirs))
     process.start()
     theirs.close()
-    watched, peak = psutil.Process(process.pid), 0
+    child, peak = psutil.Process(process.pid), 0
     while not ours.poll(0.01):
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, watched.memory_info().rss)
+            peak = max(peak, child.memory_info().rss)
     seconds, cpu_seconds, refusal = ours.recv()
     process.join()
     return Usage(seconds, cpu_seconds, peak, refusal)
@@ -124,9 +129,9 @@ def write_workbook(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    from benchmarks.runs import table
+    from benchmarks.runs import REPEATS, table
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000, help="the size of the CSV file")
-    header, *rows = measure(parser.parse_args().megabytes)
+    header, *rows = measure(parser.parse_args().megabytes, REPEATS)
     table(header, rows)

@@ -25,6 +25,11 @@ def once(job: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
+def median_of(measure: Callable[[], Any], repeats: int) -> Any:
+    """Of a number, or of each of several."""
+    return np.median([measure() for _ in range(repeats)], axis=0).tolist()
+
+
 def medians(*jobs: Callable[[], Any], seconds: float = 3) -> list[float]:
     """Each job's median time. They take turns, so that a slow spell of the machine falls on all alike."""
     times: list[list[float]] = [[] for _ in jobs]

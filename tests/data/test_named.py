@@ -12,6 +12,7 @@ from aeddqn_tf.data.images.pixels import read_image
 from aeddqn_tf.data.inputs import Schema, read_labelled
 from aeddqn_tf.data.loading import load_dataset
 from aeddqn_tf.errors import InputError
+from tests.data.idx import write_idx
 
 
 @pytest.fixture(autouse=True)
@@ -23,17 +24,6 @@ def offline(monkeypatch, tmp_path):
     monkeypatch.setattr("requests.Session.send", unreachable)
     monkeypatch.setattr(named, "DEBIAN_FASHION_MNIST", tmp_path / "debian")
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
-
-
-def write_idx(folder, labels):
-    folder.mkdir(exist_ok=True)
-    labels = np.array(labels * 4, np.uint8)
-    images = np.random.default_rng(0).integers(0, 256, (len(labels), 4, 4), np.uint8)
-    for files in named.IDX_FILES.values():
-        for name, array in zip(files, (images, labels), strict=True):
-            header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
-            (folder / f"{name}.gz").write_bytes(gzip.compress(header + array.tobytes()))
-    return images
 
 
 def test_digits_and_the_test_split_that_its_seed_gives():
