@@ -1,6 +1,5 @@
 import gc
 import pickle
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,40 +12,10 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import aeddqn_tf
 from aeddqn_tf import AEDDQNClassifier
-
-AGENT = {"updates": 60, "width": 32, "batch": 256, "environments": 64, "collect": 128, "max_purchases": 4}
-TINY = {
-    "agent": AGENT | {"target_rate": 0.3, "learning_rate": 0.02},
-    "encoder": {"latents": 8, "channels": [8], "least_steps": 30, "epochs": 1},
-}
-
-
-ROUNDING = "float32 matrix products round a row by its place in the batch, in the seventh digit"
-EXPECTED_FAILURES = {
-    "check_methods_sample_order_invariance": ROUNDING,
-    "check_sample_weight_equivalence_on_dense_data": "rows are held out and drawn at random, and copies of one are too",
-}
-# The checks of parameters and of bad input, which train nothing; and one that trains on ten rows of one column.
-QUICK_CHECKS = re.compile(
-    "clon|tag_types|tags_|repr|init|unfitted|mixin|all_zero|complex|empty|sparse|one_label|regression_target|no_nan"
-    "|constructible|_1sample|_1feature|get_params|set_params|fit1d|requires_y"
-)
-
-
-def each_check():
-    marking = {"expected_failed_checks": EXPECTED_FAILURES, "mark": "skip"}
-    for estimator, check in estimator_checks_generator(AEDDQNClassifier(config=TINY), **marking):
-        name = getattr(check, "__wrapped__", check).func.__name__
-        yield pytest.param(estimator, check, id=name, marks=() if QUICK_CHECKS.search(name) else pytest.mark.slow)
-
-
-@pytest.mark.parametrize(("estimator", "check"), list(each_check()))
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+from tests.tiny import TINY
 
 
 def test_a_frame_with_text_labels_from_fit_to_export(table_run, tmp_path, monkeypatch):

@@ -3,7 +3,9 @@ import pytest
 from aeddqn_tf import AEDDQNClassifier
 from benchmarks.problems import pointer, xor
 
-PROBLEMS = pytest.mark.parametrize(("problem", "most"), [(pointer, 11.5), (xor, 2.5)])
+PROBLEMS = pytest.mark.parametrize(
+    ("problem", "most"), [(pointer, 11.5), pytest.param(xor, 2.5, marks=pytest.mark.slow)]
+)
 # Near a price of 0, even a greedy agent buys a first bit on a whim, and one time in five it is a right one.
 PRICE = 0.05
 

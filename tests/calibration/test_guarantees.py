@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from aeddqn_tf.acquisition.goal import Goal
-from aeddqn_tf.calibration.guarantees import describe_guarantees, fit_thresholds, recall_threshold
+from aeddqn_tf.calibration.guarantees import (
+    describe_guarantees,
+    estimated_error_threshold,
+    fit_thresholds,
+    recall_threshold,
+)
 from aeddqn_tf.data.loading import dataset_from_arrays
 from aeddqn_tf.inference.decision import decide
 from aeddqn_tf.settings import Settings
@@ -85,3 +90,10 @@ def test_two_guarantees_share_the_risk():
     """At half the risk, the lowest of 59 cases is needed for 95%, where 45 would do for one guarantee."""
     goal = replace(GOALS["recall"], min_recall={0: RECALL, 1: RECALL})
     assert "needs 59 calibration cases" in describe_guarantees(goal, np.arange(100) % 2, "ab")[0]
+
+
+@pytest.mark.parametrize(("error", "threshold"), [(0.05, 2), (0.1, 0.9), (0.2, 0.8), (0.5, 0.6)])
+def test_an_estimate_keeps_the_error_even_with_one_more_wrong_answer(error, threshold):
+    """From the top, that makes 1 of 11, 3 of 21 and 8 of 31."""
+    confidence, wrong = np.repeat([0.9, 0.8, 0.6], 10), np.arange(30) % 10 < np.repeat([0, 2, 5], 10)
+    assert estimated_error_threshold(confidence, wrong, error) == pytest.approx(threshold, abs=1e-4)

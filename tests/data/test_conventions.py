@@ -1,6 +1,7 @@
 """Cells as labs, banks and spreadsheets write them, in every reader."""
 
 import logging
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from aeddqn_tf.data.dataset import Column
 from aeddqn_tf.data.inputs import Schema, read_array, read_inputs, read_labelled
 from aeddqn_tf.data.loading import dataset_from_arrays, load_dataset
 from aeddqn_tf.data.tables.columns import parse_value
+from aeddqn_tf.data.tables.dates import holds_dates
 from aeddqn_tf.data.tables.options import TableOptions
 from aeddqn_tf.errors import InputError
 
@@ -338,3 +340,19 @@ def test_a_case_that_changes_the_unit_is_refused(write, units):
             predict(data, write(f"age,v\n61,2.5 {other}\n"))
     with pytest.raises(InputError, match="different units"):
         load(write(table([f"{text} {unit}" for text in NUMBERS for unit in units.split()])))
+
+
+def test_a_zip_file_gives_its_one_table_and_is_refused_with_two(write, tmp_path):
+    with zipfile.ZipFile(zipped := tmp_path / "cases.csv.zip", "w") as archive:
+        archive.write(plain := write(table()), "cases.csv")
+        archive.writestr("__MACOSX/._cases.csv", "")
+    np.testing.assert_array_equal(load(zipped).train.x, load(plain).train.x)
+    with zipfile.ZipFile(zipped, "a") as archive:
+        archive.write(plain, "more.csv")
+    with pytest.raises(InputError, match="must hold one text table"):
+        load(zipped)
+
+
+@pytest.mark.parametrize(("name", "is_date"), [("visit_date", True), ("spent_to_date", False), ("platelets", False)])
+def test_day_numbers_are_dates_only_under_the_name_of_one(name, is_date):
+    assert holds_dates(name, ["45123", "45200"]) == is_date
