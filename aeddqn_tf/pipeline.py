@@ -13,7 +13,7 @@ from aeddqn_tf.inference.runtime import Runtime
 from aeddqn_tf.learning.monitor import Monitor
 from aeddqn_tf.predictor.fitting import fit_predictor
 from aeddqn_tf.predictor.lesson import prepare_lesson
-from aeddqn_tf.predictor.selection import offer_at_most
+from aeddqn_tf.predictor.selection import restrict_to_best_features
 from aeddqn_tf.serving.describing import describe, training_notes
 from aeddqn_tf.serving.export import write_export
 from aeddqn_tf.serving.model import Model
@@ -27,17 +27,19 @@ class Trained:
 
 
 def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
+    """`identity` names the model in its export. The `lesson` is the agent's rows, held-out rows and any teacher."""
     with monitor.stage("features"):
         features = extract_features(task, monitor)
-        costs = offer_at_most(task.max_features, task.costs, features.train, task.seed)
+        costs = restrict_to_best_features(task.max_features, task.costs, features.train, task.seed)
 
-    with monitor.stage("teacher", shown=task.kind == "columns"):
+    with monitor.stage("teacher", progress_bar=task.kind == "columns"):
         lesson = prepare_lesson(task, costs, features.train, features.validation)
 
     with monitor.stage("agent"):
         q_network, updates = train_agent(lesson.problem, lesson.validation, *task.agent_plan, task.seed, monitor)
 
-    with monitor.stage("predictor", shown=True):
+    with monitor.stage("predictor", progress_bar=True):
+        # The predictor learns from what the policy buys, so it needs a runtime that can buy but not yet answer.
         graph = Graph(q_network, features.train.x.shape[2], takes_given=features.train.known is not None)
         functions = features.functions | graph.buying_functions()
         runtime = Runtime({name: to_litert(function) for name, function in functions.items()}, Market(costs))
@@ -45,11 +47,11 @@ def fit(task: Task, identity: str, monitor: Monitor) -> Trained:
         functions["answer"] = graph.answering_function(predictor)
         runtime = Runtime({**runtime.files, "answer": to_litert(functions["answer"])}, runtime.market)
 
-    with monitor.stage("calibration", shown=True):
+    with monitor.stage("calibration", progress_bar=True):
         classes = task.dataset.classes
         calibration = calibrate(runtime, lesson.held_out, features.reserved, task.goal, classes, task.settings)
 
     notes = training_notes(task, costs, updates, lesson.teacher.summary() if lesson.teacher else None)
     description = describe(task, identity, costs, features.images, lesson.held_out.samples, calibration, notes)
-    forget_graphs()
+    forget_graphs()  # Or memory would grow with every fit.
     return Trained(Model(description, runtime, partial(write_export, functions, runtime.files, description)), features)

@@ -219,10 +219,16 @@ def test_a_run_that_diverges_says_so_and_exports_nothing(tmp_path, capsys):
     assert "diverged" in capsys.readouterr().err and not list((tmp_path / "model").iterdir())
 
 
-@pytest.mark.parametrize(("budgets", "option"), [([0, 1], []), ([0, 2, 7.00001, 9, 10], ["--budget", "7.001"])])
-def test_the_suggested_budget_is_a_point_that_buys_something(budgets, option):
-    default = {"mean_cost": budgets[-1]}
-    metrics = {"validation": default, "test": default, "curves": {"agent": [{"budget": b} for b in budgets]}}
+@pytest.mark.parametrize(
+    ("budgets", "option"), [([0, 1], []), ([0, 4, 10], []), ([0, 2, 7.00001, 9, 10], ["--budget", "7.001"])]
+)
+def test_the_suggested_budget_is_a_point_that_keeps_half_of_the_gain(budgets, option):
+    default = {"mean_cost": budgets[-1], "accuracy": budgets[-1] / 10}
+    metrics = {
+        "validation": default,
+        "test": default,
+        "curves": {"agent": [{"budget": b, "accuracy": b / 10} for b in budgets]},
+    }
     assert cheaper_budget(metrics).split()[:2] == option
 
 
@@ -267,8 +273,8 @@ def test_patches_of_another_size_are_another_model(patch_run, tmp_path, capsys):
 
 
 def test_the_cheaper_budget_that_is_suggested_lies_below_the_cost_that_was_shown():
-    curve = [{"budget": budget} for budget in (0, 10, 20, 30)]
-    metrics = {"validation": {"mean_cost": 41}, "test": {"mean_cost": 29}, "curves": {"agent": curve}}
+    curve = [{"budget": budget, "accuracy": budget / 30} for budget in (0, 10, 20, 30)]
+    metrics = {"validation": {"mean_cost": 41}, "test": {"mean_cost": 29, "accuracy": 1}, "curves": {"agent": curve}}
     assert "--budget 20 " in cheaper_budget(metrics)
 
 

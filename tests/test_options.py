@@ -1,12 +1,17 @@
 """The options that state the decision: what they do to a model, and what is refused before training."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import aeddqn_tf
 from aeddqn_tf import AEDDQNClassifier, InputError
+from aeddqn_tf.acquisition.rules import features_by_rule
 from aeddqn_tf.cli import main
+from aeddqn_tf.form.app import create_app
+from aeddqn_tf.form.history import History
 from tests.conftest import RULES, patients
 from tests.ledger import Ledger
 
@@ -170,3 +175,28 @@ def test_evaluate_remarks_on_a_file_once(table_run, tmp_path, capsys):
     (path := tmp_path / "titled.csv").write_text("Ward 3\n" + patients(20, 2).to_csv(index=False))
     assert main(["evaluate", str(table_run.export), "--dataset", str(path)]) == 0
     assert capsys.readouterr().err.count("the header is taken to be row 2") == 1
+
+
+def test_the_threshold_of_a_required_recall_is_stated(guaranteed_run):
+    model = aeddqn_tf.load(guaranteed_run.export)
+    page = create_app(model, "patients", budget=0).test_client().post("/", data={"do": "begin"}).text
+    stated = float(re.search(r"To find at least 90% of \S+acute.*? is ([\d.]+)% or more", page)[1])
+    assert stated / 100 == pytest.approx(model.description.curve[0]["accept_from"][0], rel=0.05)
+    assert "told to find at least 90 in 100 cases of “acute”" in (guaranteed_run.folder / "report.html").read_text()
+
+
+def test_the_rules_that_were_read_are_named(rules_run):
+    record = aeddqn_tf.load_record(rules_run.folder)
+    assert features_by_rule(record.costs, record.features.tolist()) == {
+        "Always bought": ["smoker"],
+        "Delayed": ["Blood type", "marker", "enzyme", "noise"],
+        "Only after 'smoker'": ["Blood type"],
+        "Only after 'marker'": ["enzyme"],
+    }
+
+
+def test_the_form_says_what_part_of_a_price_is_shared(rules_run):
+    client = create_app(aeddqn_tf.load(rules_run.export), "patients", price=0).test_client()
+    assert "paid once" not in client.post("/", data={"do": "begin"}).text
+    case = History(aeddqn_tf.load(rules_run.export).description, {"age": 50.0, "smoker": "yes"}).to_json()
+    assert "Of that, 3.60 is paid once" in client.post("/", data={"case": case}).text

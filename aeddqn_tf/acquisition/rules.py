@@ -43,6 +43,17 @@ def check_rules(costs: Costs, names: Sequence[str], max_features: Any) -> None:
         raise InputError(f"The max features is {max_features}, but the rules always need {needed.sum()}: {always}.")
 
 
+def features_by_rule(costs: Costs, names: Sequence[str]) -> dict[str, list[str]]:
+    """The rules in force, under titles for people."""
+    rules = {"Always bought": costs.always, "Delayed": costs.delayed}
+    rules |= {f"Only after {names[parent]!r}": costs.requires == parent for parent in costs.requires if parent >= 0}
+    return {
+        title: [names[feature] for feature in np.flatnonzero(mask).tolist()]
+        for title, mask in rules.items()
+        if mask.any()
+    }
+
+
 def limit_too_low(market: Market, names: Sequence[str]) -> str:
     always = ", ".join(repr(names[feature]) for feature in np.flatnonzero(market.costs.always).tolist())
     return f"The max cost must be at least {market.least_cost:.12g}, for what is always bought: {always}."

@@ -32,6 +32,7 @@ class RetraceDdqnAgent(DdqnAgent):
         outer = [online.q_network.embedding, *(head.layers[-1] for head in online.q_network.heads)]
         optimizer = make_optimizer(settings.learning_rate, updates, settings.weight_decay, outer)
         optimizer.build(online.q_network.weights)
+        # Plain attributes would be tracked as Keras 2 objects, which these are not.
         self.__dict__.update(settings=settings, optimizer=optimizer, random=random, epsilon=tf.Variable(1.0, False))
         super().__init__(
             time_step_spec,
@@ -59,7 +60,7 @@ class RetraceDdqnAgent(DdqnAgent):
 
     def _losses(self, episodes: Episodes) -> dict[str, tf.Tensor]:
         online, target = self._q_network.q_network, self._target_q_network.q_network
-        at = _last_steps(episodes["step"] + 1, self.settings.batch)
+        at = _last_steps(episodes["step"] + 1, self.settings.batch)  # Each step's episode and time.
         steps = self._steps(episodes, at)
         online_values, online_logits = _assess(online, episodes, at, steps)
         target_values, target_logits = _assess(target, episodes, at, steps)
@@ -76,11 +77,14 @@ class RetraceDdqnAgent(DdqnAgent):
         }
         offer = self._q_network.offer(step | {"step": tf.cast(at[:, 1], tf.int32)})
         payment = step["price"] * tf.cast(step["cost"], tf.float32) / (market.scale * market.unit)
-        reward = tf.where(step["action"] < q_network.purchases, -payment, step["reward"])
+        reward = tf.where(step["action"] < q_network.buy_actions, -payment, step["reward"])
         return Steps(offer, step["action"], step["probability"], reward, step["label"])
 
     def _returns(self, steps: Steps, at: tf.Tensor, r_t: tf.Tensor, chooser: Valuation, target: Valuation) -> tf.Tensor:
-        """The Retrace target of each step. The step after it is the next in the list, unless the discount is 0."""
+        """The Retrace target of each step.
+
+        Row `i + 1` is the step after row `i`. At an episode's end it is another's, which the discount of 0 cancels.
+        """
         q_network, settings = self._q_network.q_network, self.settings
         exploring = q_network.exploring(chooser, steps.offer)
         pi, v = double_q(chooser.q, target.q, exploring, settings.target_epsilon, steps.action)
@@ -91,7 +95,7 @@ class RetraceDdqnAgent(DdqnAgent):
         return tf.gather_nd(retrace_targets(*grids, trace_decay=settings.trace_decay), by_time)
 
     def _discounts(self, steps: Steps) -> tf.Tensor:
-        """An answer ends the episode. The order that opens a round pays for all of it, so the rest counts in full.
+        """An answer ends the episode. The order that opens a round pays its fee, so what follows is not discounted.
 
         Later orders of a round are discounted. Otherwise each would be worth the whole panel, and the differences
         between them would be lost in the error of that large value.
@@ -99,14 +103,14 @@ class RetraceDdqnAgent(DdqnAgent):
         q_network = self._q_network.q_network
         delayed = np.pad(q_network.market.costs.delayed, (0, q_network.market.has_rounds + q_network.classes))
         opens_round = tf.gather(delayed, steps.action) & ~tf.reduce_any(steps.offer.pending, axis=1)
-        return tf.where(steps.action < q_network.purchases, tf.where(opens_round, 1.0, self.settings.discount), 0.0)
+        return tf.where(steps.action < q_network.buy_actions, tf.where(opens_round, 1.0, self.settings.discount), 0.0)
 
 
 def _last_steps(lengths: tf.Tensor, count: int) -> tf.Tensor:
     """`[count, 2]`: the episode and the time of each step, when episodes of these lengths are laid end to end.
 
-    They hold a few steps too many, and a fixed shape is faster. A step's target depends on later steps alone, so it is
-    the earliest steps of the first episode that are left out.
+    The episodes have a few more than `count` steps, and a fixed shape is faster, so only the last `count` are kept.
+    That spoils no target, since a target depends on later steps alone.
     """
     return tf.ensure_shape(tf.where(tf.sequence_mask(lengths))[-count:], [count, 2])
 
@@ -123,10 +127,10 @@ def _assess(q_network: QNetwork, episodes: Episodes, at: tf.Tensor, steps: Steps
     return valuation, q_network.logits(_states(q_network, episodes, "ordered_at", at))
 
 
-def _states(q_network: QNetwork, episodes: Episodes, since: str, at: tf.Tensor) -> tf.Tensor:
-    """Every step's state, as a running sum over its episode: each feature is embedded once, at the step `since`."""
+def _states(q_network: QNetwork, episodes: Episodes, time_key: str, at: tf.Tensor) -> tf.Tensor:
+    """Every step's state, as a running sum over its episode: each feature is embedded once, at the step `time_key`."""
     count, length = tf.unstack(tf.reduce_max(at, axis=0) + 1)
-    slots = tf.where(tf.cast(episodes[since], tf.int64) < length)
-    features, values, time = (tf.gather_nd(episodes[name], slots) for name in ("features", "values", since))
+    slots = tf.where(tf.cast(episodes[time_key], tf.int64) < length)
+    features, values, time = (tf.gather_nd(episodes[name], slots) for name in ("features", "values", time_key))
     added = q_network.embedding.sum(tf.cast(time, tf.int64) * count + slots[:, 0], features, values, count * length)
     return tf.gather(running_sums(added, length), at[:, 1] * count + at[:, 0])

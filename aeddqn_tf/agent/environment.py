@@ -9,7 +9,7 @@ from aeddqn_tf.acquisition.market import NO_LIMIT, Holdings, Market
 from aeddqn_tf.agent.problem import Problem
 from aeddqn_tf.settings import AgentSettings
 
-NEVER = 2**30  # The step of what has not happened.
+NOT_YET = 2**30  # The step of what has not happened.
 MISSING_RATES = [0.0] * 20 + [0.2, 0.2, 0.6, 1.0]  # Each episode draws one, for what is free or always bought.
 LONGEST_LIMIT = 32  # The hard limits of training allow for up to this many purchases.
 
@@ -135,7 +135,7 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
 
     def _close_round(self, rows: np.ndarray) -> None:
         state = self._state
-        places, slots = np.nonzero((state["features"][rows] >= 0) & (state["seen_at"][rows] == NEVER))
+        places, slots = np.nonzero((state["features"][rows] >= 0) & (state["seen_at"][rows] == NOT_YET))
         self._show(rows[places], slots)
         self._pending[rows] = False
         state["rounds"][rows] += 1
@@ -145,7 +145,7 @@ class AcquisitionEnvironment(py_environment.PyEnvironment):
         state, given = self._state, self._problem.given
         self._sample[rows] = np.searchsorted(self._draws, self._random.random(len(rows)) * self._draws[-1], "right")
         for name, array in state.items():
-            array[rows] = {"features": -1, "ordered_at": NEVER, "seen_at": NEVER}.get(name, 0)
+            array[rows] = {"features": -1, "ordered_at": NOT_YET, "seen_at": NOT_YET}.get(name, 0)
         self._known[rows], self._pending[rows], self._filled[rows] = False, False, 0
         state["price"][rows], state["limit"][rows] = self._draw_terms(len(rows))
         if self._unchosen.any():

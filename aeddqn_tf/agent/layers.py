@@ -46,4 +46,4 @@ class Output(keras.Layer):
             return tf.cast(affine(x, kernel, self.bias), tf.float32)
         columns = tf.gather(tf.cast(tf.transpose(kernel), tf.float32), action)
         bias = tf.gather(tf.cast(self.bias, tf.float32) + 0, action)  # The sum keeps its gradient dense.
-        return tf.reduce_sum(tf.cast(x, tf.float32) * columns, axis=1) - bias
+        return tf.reduce_sum(tf.cast(x, tf.float32) * columns, axis=1) - bias  # `affine` subtracts it too.

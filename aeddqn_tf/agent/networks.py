@@ -17,10 +17,10 @@ from aeddqn_tf.settings import AgentSettings
 
 MASKED = -1e9  # The value of an action that cannot be taken.
 TINY = 1e-6
-FIRST_GAIN = -2.0  # Before training, a purchase is expected to bring e to this power of the posterior's entropy.
-TIGHT_ROOM = (2.0, 8.0)  # In purchases of median cost: the scales on which the network reads what a limit leaves.
+INITIAL_LOG_GAIN = -2.0  # Before training, a purchase's gain is exp(this) times the posterior's entropy.
+TIGHT_ROOM = (2.0, 8.0)  # What a hard limit leaves enters as exp(-left / this), counted in median costs.
 CHANCE_PER_PRICE = 4.0  # A price of 0.001 goes on buying down to a chance of 0.4% that the answer changes.
-CLEAR_LEAD = 0.15  # Of the gain that can matter. A smaller lead over answering is within the network's own error.
+CLEAR_LEAD = 0.15  # Buying must beat answering by this share of the least gain that could change the answer.
 CLASS_SCALE, GAIN_SCALE, REWARD_SCALE = 4, 2, 0.3  # Of the output layers: logits range widest, and rewards over ±1.
 LOG_SCALE = 3.0  # Logarithms are divided by this, to be of the size of the network's other inputs.
 
@@ -52,7 +52,7 @@ class QNetwork(abc.ABC):
     def __init__(self, problem: Problem, settings: AgentSettings, seed: int, dtype: str) -> None:
         self.market, self.settings = Market(problem.costs, tf), settings
         self.features, self.classes = problem.values.shape[1], len(problem.class_weights)
-        self.purchases = self.features + self.market.has_rounds
+        self.buy_actions = self.features + self.market.has_rounds  # Closing a round is one more.
         self.class_weights = problem.class_weights
         self._seeds, self._dtype = np.random.default_rng(seed), dtype
         self.embedding = FeatureEmbedding(problem.encoding, settings.width, self._seed())
@@ -64,7 +64,7 @@ class QNetwork(abc.ABC):
 
     @abc.abstractmethod
     def logits(self, state: tf.Tensor) -> tf.Tensor:
-        """Of the classes, in the shares in which episodes draw them."""
+        """The class logits, under the reweighted prior by which episodes draw their classes."""
 
     @abc.abstractmethod
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation: ...
@@ -83,7 +83,7 @@ class QNetwork(abc.ABC):
     ) -> dict[str, tf.Tensor]: ...
 
     def goes_on(self, valuation: Valuation, offer: Offer) -> tf.Tensor:
-        """In use: whether to make the best purchase rather than answer.
+        """At inference: whether to make the best purchase rather than answer.
 
         Where errors count, something on offer must also have a chance of changing the answer. That chance is at most
         its expected information over the distance to another answer (Markov's inequality). At low prices a smaller
@@ -145,7 +145,7 @@ class InformationNetwork(QNetwork):
         if self.market.has_rounds:  # What is on order changes what else is worth ordering, and one layer is too few.
             x = layers.Add(dtype=self._dtype)([x, self._dense(x)])
         x = UnitLength(dtype=self._dtype)(x)
-        self._output = Output(self.purchases, self._dtype, GAIN_SCALE)
+        self._output = Output(self.buy_actions, self._dtype, GAIN_SCALE)
         return [class_head, keras.Model([hidden, context], [x, self._output(x)])]
 
     def logits(self, state: tf.Tensor) -> tf.Tensor:
@@ -156,7 +156,8 @@ class InformationNetwork(QNetwork):
         hidden, logits = class_head(state)
         posterior, entropy = _posterior_and_entropy(logits)
         hidden, z = gain_head([hidden, self._context(posterior, entropy, offer)])
-        buy = tf.exp(z + (tf.math.log(entropy)[:, None] + FIRST_GAIN)) - offer.price[:, None] * offer.due
+        buy = tf.exp(z + (tf.math.log(entropy)[:, None] + INITIAL_LOG_GAIN)) - offer.price[:, None] * offer.due
+        # Every answer is worth 0, and a tiny penalty on the others makes the likeliest class win.
         answer = tf.where(logits == tf.reduce_max(logits, axis=1, keepdims=True), 0.0, -TINY)
         return Valuation(*self._masked(buy, answer, offer), logits, hidden)
 
@@ -183,17 +184,17 @@ class InformationNetwork(QNetwork):
 
     def rewards(self, steps: Steps, logits: tf.Tensor) -> tf.Tensor:
         gain = purchase_gain(logits, tf.roll(logits, -1, axis=0), self.settings.decision_share or 0)
-        return tf.where(steps.action < self.purchases, gain + steps.reward, 0.0)
+        return tf.where(steps.action < self.buy_actions, gain + steps.reward, 0.0)
 
     def losses(self, steps: Steps, online: Valuation, logits: tf.Tensor, returns: tf.Tensor) -> dict[str, tf.Tensor]:
         """Gains span orders of magnitude, so they are learned as logarithms, by the Poisson deviance."""
         _, entropy = _posterior_and_entropy(online.logits)
-        z = self._output(online.hidden, tf.minimum(steps.action, self.purchases - 1))
-        log_gain = z + tf.math.log(entropy) + FIRST_GAIN
+        z = self._output(online.hidden, tf.minimum(steps.action, self.buy_actions - 1))
+        log_gain = z + tf.math.log(entropy) + INITIAL_LOG_GAIN
         gain = tf.maximum(returns - steps.reward, 0.0)
         deviance = tf.nn.log_poisson_loss(gain, log_gain) + tf.math.xlogy(gain, gain) - gain
         # States that are nearly settled have small gains, but decide when to stop: they get more weight, up to tenfold.
-        weight = tf.cast(steps.action < self.purchases, tf.float32) * 2 * tf.math.rsqrt(entropy + 0.01)
+        weight = tf.cast(steps.action < self.buy_actions, tf.float32) * 2 * tf.math.rsqrt(entropy + 0.01)
         cross_entropy = -tf.reduce_sum(steps.label * tf.nn.log_softmax(logits), axis=1)
         return {"q_loss": tf.reduce_mean(weight * deviance), "class_loss": tf.reduce_mean(cross_entropy)}
 
@@ -203,15 +204,15 @@ class RewardNetwork(QNetwork):
 
     def _build(self, state: keras.KerasTensor) -> list[keras.Model]:
         x = UnitLength(dtype=self._dtype)(self._dense(self._dense(layers.ReLU(dtype=self._dtype)(state))))
-        self._output = Output(self.purchases + self.classes, self._dtype, REWARD_SCALE)
+        self._output = Output(self.buy_actions + self.classes, self._dtype, REWARD_SCALE)
         return [keras.Model(state, [x, self._output(x)])]
 
     def logits(self, state: tf.Tensor) -> tf.Tensor:
-        return self.heads[0](state)[1][:, self.purchases :]
+        return self.heads[0](state)[1][:, self.buy_actions :]
 
     def value(self, state: tf.Tensor, offer: Offer) -> Valuation:
         hidden, q = self.heads[0](state)
-        buy, answer = tf.split(q, [self.purchases, self.classes], axis=1)
+        buy, answer = tf.split(q, [self.buy_actions, self.classes], axis=1)
         buy -= (offer.price[:, None] - self.settings.prices[0]) * offer.due  # 0 at the price that it learned.
         return Valuation(*self._masked(buy, answer, offer), answer, hidden)
 
@@ -230,7 +231,7 @@ class RewardNetwork(QNetwork):
 def purchase_gain(logits_tm1: tf.Tensor, logits_t: tf.Tensor, decision_share: float) -> tf.Tensor:
     """What moving the posterior was worth: information, in nats, mixed with the errors that a new answer avoids.
 
-    Errors count double: a fair coin has twice an error rate of 1, which is near its entropy of 0.69.
+    Errors are doubled to be of the size of entropy: a fair coin has an error rate of 0.5, and an entropy of 0.69.
     """
     before, after = tf.nn.log_softmax(logits_tm1), tf.nn.log_softmax(logits_t)
     information = tf.reduce_sum(tf.exp(after) * (after - before), axis=1)

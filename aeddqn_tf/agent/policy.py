@@ -26,7 +26,7 @@ class RecurrentNetwork(Network):
         self.built = True
 
     def create_variables(self, *_: object) -> tf.TensorSpec:
-        return tf.TensorSpec([self.q_network.purchases + self.q_network.classes])
+        return tf.TensorSpec([self.q_network.buy_actions + self.q_network.classes])
 
     def offer(self, observation: Observation) -> Offer:
         """The offer at the observation's `step`. Slots that were filled later are not read."""

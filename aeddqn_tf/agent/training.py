@@ -23,7 +23,7 @@ from aeddqn_tf.learning.monitor import Monitor, repeat
 from aeddqn_tf.learning.optimizer import training_dtype
 from aeddqn_tf.settings import AgentSettings
 
-ROUND = 25  # Updates between two points in the logs.
+ROUND = 25  # A round of training, which is no round of orders: the updates between two points in the logs.
 WIDE = 192  # A narrower network gains less from bfloat16, on a CPU, than the conversions cost.
 PLAYS = 30  # How often in a run the greedy policy is played for the logs.
 

@@ -13,7 +13,7 @@ FACTORS = (1, 1.25, 1.6, 2.5, 5, 20, 1e6)
 
 
 class Caution:
-    """For a trial, finds the same one with the least factor on the price of such rows that keeps its cost."""
+    """Gives a trial the least price multiplier that keeps rows with missing values within the cost of complete ones."""
 
     def __init__(self, trials: Trials, enabled: bool) -> None:
         held_out, self._trials, self._enabled = trials.held_out, trials, enabled

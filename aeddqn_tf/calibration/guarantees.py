@@ -22,19 +22,20 @@ class Thresholds(TypedDict, total=False):
 
 
 def fit_thresholds(probabilities: np.ndarray, y: np.ndarray, goal: Goal, others: np.ndarray) -> Thresholds:
-    """From calibration rows. `others` are probabilities for other rows, which plan the test of the error."""
+    """From calibration rows. `others` are probabilities for other rows, which fix the order of the error's tests."""
     if not goal.guaranteed:
         return {}
     accept_from, refer_below = np.full(probabilities.shape[1], NEVER), 0.0
     for label, recall in goal.min_recall.items():
         accept_from[label] = SLACK * recall_threshold(probabilities[y == label, label], recall, _risk(goal))
     if goal.max_error is not None:
-        here, there = (decide(p, goal, accept_from) for p in (probabilities, others))
-        confidence, wrong = here["confidence"][~here["refer"]], (here["prediction"] != y)[~here["refer"]]
+        answers, other_answers = (decide(p, goal, accept_from) for p in (probabilities, others))
+        answered = ~answers["refer"]
+        confidence, wrong = answers["confidence"][answered], (answers["prediction"] != y)[answered]
         if len(y) < rows_needed(goal):
             refer_below = estimated_error_threshold(confidence, wrong, goal.max_error)
         else:
-            planned = there["confidence"][~there["refer"]]
+            planned = other_answers["confidence"][~other_answers["refer"]]
             refer_below = error_threshold(confidence, wrong, planned, goal.max_error, _risk(goal))
     return {"accept_from": accept_from.tolist(), "refer_below": refer_below}
 

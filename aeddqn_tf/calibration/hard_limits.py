@@ -36,8 +36,9 @@ def limits_to_try(paid: np.ndarray, least: float, most: float) -> list[float]:
 def plan_limits(
     losses: Callable[[float, float], np.ndarray], price_for: Callable[[float], float], limits: list[float]
 ) -> list[Plan]:
-    """Use the best point's price, except between two limits at one of which other terms beat it beyond noise.
+    """Between each two limits, use the best point's price, unless another price and limit beat it at either end.
 
+    To beat it takes a lead beyond noise.
     `losses(price, limit)` is each row's loss, and `price_for(budget)` is the price that serves a mean budget.
     """
     usual = price_for(np.inf)

@@ -21,7 +21,7 @@ RARE = 0.05  # One purchase that would add this share to the held-out rows' whol
 
 
 def coarse_sweep(trials: Trials, lowest: float) -> list[Trial]:
-    """By falling price, from where the cheapest feature is not bought to where the most expensive pays `lowest`."""
+    """By falling price, from where nothing is bought to where the most expensive feature costs `lowest` nats."""
     market = trials.runtime.market
     high, low = HIGHEST * market.unit / market.paid.min(), lowest * market.unit / market.paid.max()
     prices = np.geomspace(high, low, 1 + math.ceil(math.log(high / low, COARSE_STEP))).tolist()
@@ -65,7 +65,7 @@ def with_limits(trials: Trials, curve: list[Trial]) -> list[Trial]:
             limits = limits[
                 (limits >= tight[0]) & (limits > cheaper.mean_cost) & (limits < costlier.result["cost"].max())
             ]
-            # A row's own bill, less a cheap feature or two, lies just under a jump that one expensive feature makes.
+            # Where one expensive feature makes the jump, also try limits that keep it but drop a few cheap ones.
             limits = np.union1d(limits, (under := bills[0] - steps[:3])[under > max(tight[0], cheaper.mean_cost)])
             # With no room to look ahead, a purchase is worth less: hence the halved price.
             terms += product((costlier.price, costlier.price / 2), limits.tolist())
@@ -82,7 +82,7 @@ def with_limits(trials: Trials, curve: list[Trial]) -> list[Trial]:
 
 
 def _guarded(trials: Trials, price: float) -> Trial:
-    """Under a limit that bars any feature which no held-out row bought, and of which one would break the budget."""
+    """A trial at this price, barring features so expensive and so seldom bought that these rows cannot measure them."""
     cost, paid = trials(price).result["cost"], trials.runtime.market.paid
     unmeasured = paid[paid > max(cost.max(), RARE * cost.sum())] if cost.any() else []
     return trials(price, JUST_UNDER * float(min(unmeasured, default=np.inf)))

@@ -43,7 +43,7 @@ def calibrate(
     classes: Sequence[str],
     settings: Settings,
 ) -> Calibration:
-    """`reserved` rows have chosen nothing, and set the thresholds of the goal's guarantees."""
+    """`reserved` rows had no part in training or selection. They set the thresholds of the goal's guarantees."""
     trials = Trials(runtime, held_out, goal)
     curve, default = _curve(trials, settings)
     validation = held_out.samples.take(slice(held_out.validation_rows))
@@ -72,7 +72,7 @@ def calibrate(
     limits = list[Any]()
     for start, price, max_cost in _plans(trials, curve, settings):
         terms = {"price": price, "max_cost": _finite(max_cost)}
-        if goal.guaranteed:  # It holds at one limit, not at all those up to the next plan's.
+        if goal.guaranteed:  # A guarantee holds only at the very limit for which it was calibrated.
             trial = cautious(trials(price, min(start, max_cost)))
             terms = stored(trial if answers_some(trial) else curve[0])
         limits.append({"from_limit": start} | terms)
@@ -85,7 +85,7 @@ def _curve(trials: Trials, settings: Settings) -> tuple[list[Trial], int]:
     if low == high:
         curve = prices.refine(trials, prices.coarse_sweep(trials, low), ROUGH_HALVINGS)
         return curve, len(curve) - 1
-    if trials.held_out.labels is None:
+    if trials.held_out.teacher_probabilities is None:
         coarse = prices.coarse_sweep(trials, low)
     else:
         coarse = [*prices.coarse_sweep(trials, low / BELOW_TRAINING), trials(0.0)]

@@ -24,23 +24,26 @@ class HeldOut:
 
     samples: Samples  # The validation rows. Where those are few, synthetic rows follow, to steady the mean costs.
     validation_rows: int
-    labels: np.ndarray | None = None  # A teacher's probabilities for the first rows.
+    teacher_probabilities: np.ndarray | None = None  # For the first rows, which are then judged against these.
     may_miss: bool = False  # Whether new rows can have missing values.
-    source_rows: int = 0  # The real rows from which all of `samples` come.
-    real_rows: int = 0  # The held-out rows on which that teacher was chosen.
+    source_rows: int = 0  # How many real rows `samples` come from: this sets the noise of a mean cost.
+    independent_judged_rows: int = 0  # How many the judged rows come from: this sets the noise of a score.
     complete: np.ndarray | None = None  # `samples.x` with its missing values filled, if it has any.
 
 
 class Trials:
-    """A teacher's probabilities tell two operating points apart with far less noise than one label for each row."""
+    """A cache of runs on the held-out rows, by price, limit and caution.
+
+    They are judged against a teacher's probabilities if there are any, which are far less noisy than one label a row.
+    """
 
     def __init__(self, runtime: Runtime, held_out: HeldOut, goal: Goal) -> None:
         self.runtime, self.held_out, self.goal = runtime, held_out, goal
         self.sweep = Sweep(runtime, held_out.samples.x, held_out.samples.known)
-        if held_out.labels is None:
+        if held_out.teacher_probabilities is None:
             drawn = held_out.samples.y[: held_out.validation_rows, None]
         else:
-            drawn = _draw(held_out.labels)
+            drawn = _draw(held_out.teacher_probabilities)
         self.rows = weighted_rows(held_out.samples.take(slice(len(drawn))))
         self.y, self._done = drawn[self.rows], dict[tuple[float, float, float], Trial]()
 
@@ -63,7 +66,7 @@ class Trial:
 
     @cached_property
     def costs(self) -> list[np.ndarray]:
-        """Each row's as it is and, if some have missing values, complete."""
+        """Each row's cost; then, if any value is missing, each row's cost with those filled in."""
         runtime, held_out, costs = self.trials.runtime, self.trials.held_out, [self.result["cost"]]
         if held_out.complete is not None:
             cases = runtime.buy(held_out.complete, held_out.samples.known, self.price, self.max_cost)
@@ -72,7 +75,7 @@ class Trial:
 
     @cached_property
     def mean_cost(self) -> float:
-        """What new rows can be expected to cost at most."""
+        """An estimate for new rows, on the high side where it is uncertain."""
         held_out = self.trials.held_out
         cost = max((x[weighted_rows(held_out.samples)] for x in self.costs), key=np.mean)
         noise = cost.std() / np.sqrt(min(len(cost), held_out.source_rows or len(cost)))
@@ -94,7 +97,7 @@ class Trial:
 
 
 def weighted_rows(samples: Samples) -> np.ndarray:
-    """As many rows as there are, each as often as its weight says."""
+    """Row indices, resampled in proportion to their weights."""
     if samples.weights is None:
         return np.arange(len(samples))
     bounds = np.cumsum(samples.weights, dtype=float)

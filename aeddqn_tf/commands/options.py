@@ -5,12 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from aeddqn_tf.acquisition.rules import features_by_rule
 from aeddqn_tf.data.dataset import Dataset
 from aeddqn_tf.data.files import set_name
 from aeddqn_tf.data.folds import check_folds
 from aeddqn_tf.data.images.preset import EXAMPLE, HUB
 from aeddqn_tf.data.limits import MAX_SIDE
 from aeddqn_tf.data.loading import load_dataset
+from aeddqn_tf.data.messages import listing
 from aeddqn_tf.data.tables.options import OPTIONS, TableOptions
 from aeddqn_tf.errors import InputError
 from aeddqn_tf.run import folder as run_folder
@@ -72,12 +74,14 @@ def read_task(options: Namespace) -> tuple[Task, Manifest]:
     kind, patch = parse_features(options.features, dataset)
     standard = standard_configs(kind, dataset)
     if shown := [f"those of {options.repeat}"] if earlier else dict.fromkeys([*standard, *configs]):
-        log.info("Settings: %s", ", ".join(shown))
+        log.info("Settings beyond the defaults: %s", ", ".join(shown))
     if kind == "latents" and not options.backbone and _is_few_photographs(dataset):
         log.info("With so few photographs, a pretrained model usually does far better: add --backbone %s.", EXAMPLE)
     names = "costs", "class_weights", "mistake_costs", "folds", "backbone", *GOAL_OPTIONS
     wishes = {name: getattr(options, name) for name in names}
     task = make_task(dataset, options.features, load_settings([*standard, *configs]), options.seed, **wishes)
+    for rule, features in features_by_rule(task.costs, task.features).items():
+        log.info("%s: %s", rule, listing(features))
 
     suffix = {"pixels": ["pixels"], "patches": [f"patches{patch}"]}.get(kind, [])
     suffix += [Path(options.backbone).name] if options.backbone else []

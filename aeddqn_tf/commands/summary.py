@@ -65,9 +65,11 @@ def show_next_steps(version: Path, folder: Path, metrics: Metrics, options: Name
 
 
 def cheaper_budget(metrics: Metrics) -> str:
-    """The option for a point that is well below the default and still buys something, if the curve has one."""
+    """The option for a point that is well below the default in cost, and keeps at least half of its gain."""
     most = 0.75 * min(metrics["validation"]["mean_cost"], metrics["test"]["mean_cost"])
-    budgets = [point["budget"] for point in metrics["curves"]["agent"] if 0 < point["budget"] <= most]
+    measure, curve = deciding_measure(metrics), metrics["curves"]["agent"]
+    useful = (point for point in curve if measure.lead(point, curve[0]) >= measure.lead(metrics["test"], point))
+    budgets = [point["budget"] for point in useful if 0 < point["budget"] <= most]
     return f" --budget {rounded_up(max(budgets))}  # Cheaper than the default." if budgets else ""
 
 

@@ -26,20 +26,21 @@ def hold_out(
 ) -> np.ndarray:
     """Mark a `share` of the rows, at most `limit`, in whole groups, leaving some of every class unmarked.
 
-    Where no group is that small, one is marked all the same. None is only if each holds the whole of some class.
+    If every group is larger than that share, one is marked all the same. Nothing is marked only if every group
+    holds all the rows of some class.
     """
     groups = pd.factorize(groups)[0]
     sizes, target = np.bincount(groups), min(share * len(y), limit or len(y))
-    lots = np.random.default_rng(seed).permutation(len(sizes))  # Each group's place in a random order.
-    shuffled = np.empty_like(lots)
-    shuffled[lots] = np.arange(len(lots))
+    random_rank = np.random.default_rng(seed).permutation(len(sizes))  # Each group's place in a random order.
+    shuffled = np.empty_like(random_rank)
+    shuffled[random_rank] = np.arange(len(random_rank))
     held = _stratified_groups(y, groups, target, shuffled)
     for lost in np.setdiff1d(y, y[~held[groups]]):  # A class with no training rows gets a group back.
         held[groups[np.argmax(y == lost)]] = False
     if limit:
         held[shuffled] &= np.cumsum((sizes * held)[shuffled]) <= limit
     if not held.any() and len(spare := _spare_groups(y, groups)):
-        nearest_to_target = np.lexsort((lots[spare], abs(sizes[spare] - target)))[0]
+        nearest_to_target = np.lexsort((random_rank[spare], abs(sizes[spare] - target)))[0]
         held[spare[nearest_to_target]] = True
     return held[groups]
 
@@ -65,7 +66,7 @@ def _stratified_groups(y: np.ndarray, groups: np.ndarray, target: float, shuffle
     quotas = np.diff(np.round(np.cumsum(totals) * target / len(y)), prepend=0).clip(max=available / 2)
 
     queue = shuffled
-    for key in (sizes * large, strata):  # NumPy sorts small integers in linear time.
+    for key in (sizes * large, strata):  # By stratum, large groups last. As small integers, they sort in linear time.
         queue = queue[np.argsort(key.astype(np.min_scalar_type(key.max()))[queue], kind="stable")]
     rows_ahead = _sums_before(queued_rows[queue]) - _sums_before(available)[strata[queue]]  # Within its stratum.
     held = np.zeros(len(sizes), bool)
@@ -106,7 +107,7 @@ def complete_splits(
 
 
 def related_rows(samples: Samples) -> np.ndarray:
-    """Equal numbers for rows that must stay on one side of a split: those of one identifier, and repeats in a table."""
+    """A group for each row. Rows of one identifier share one, as do repeats in a table, so no split parts them."""
     groups = repeat_groups(samples.x, row_keys(samples.x)) if samples.x.ndim == 2 else np.arange(len(samples))
     return groups if samples.groups is None else link(groups, samples.groups)
 
@@ -120,13 +121,13 @@ def fold_numbers(samples: Samples, folds: int, seed: int) -> np.ndarray:
 
 def row_keys(x: np.ndarray) -> np.ndarray:
     """A number for each row of a table, equal for identical rows."""
-    # Adding zero turns -0.0 into 0.0, and `fmin` a blank into infinity, which no cell holds.
+    # Adding zero turns -0.0 into 0.0, and `fmin` NaN into infinity, which no cell holds.
     parts = (pd.DataFrame(np.fmin(part + 0, np.inf), copy=False) for part in chunks(x, _HASHED_ROWS))
     return np.concatenate([pd.util.hash_pandas_object(part, index=False) for part in parts])
 
 
 def repeat_groups(x: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Group identical rows, unless so few rows are distinct, or even possible, that repeats are natural."""
+    """Group identical rows, unless the table has so few combinations of values that repeats arise by chance."""
     # The first rows of a large table nearly always show too many combinations, which spares a search of the rest.
     possible = (math.prod(len(pd.unique(column)) for column in rows.T) for rows in (x[:1000], x))
     groups, distinct = pd.factorize(keys)

@@ -75,7 +75,8 @@ class Pages:
                 return self._next(history.with_order({field.feature: field.value for field in fields}))
         explained, known = step.features[:FEATURES_EXPLAINED], history.in_use
         reasons = [explain(self.model, known, feature, **self.terms) for feature in explained]
-        return self._render("order", fields=fields, reasons=reasons, **standing)
+        own_cost = history.description.market.costs.own[history.description.find(step.features)].sum()
+        return self._render("order", fields=fields, reasons=reasons, shared=step.cost - own_cost, **standing)
 
     def _change(self, history: History, form: Form) -> str:
         description = history.description
@@ -102,6 +103,7 @@ class Pages:
             f"{page}.html",
             description=description,
             limit=self.terms.get("max_cost"),
+            recall_rules=description.recall_rules(self.model.terms(**self.terms).point),
             now=datetime.now().astimezone(),
             written=lambda feature, value: write_value(column_of(description, feature), value),
             **context,

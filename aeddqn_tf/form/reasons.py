@@ -18,19 +18,20 @@ SKEWED = 10  # A positive range that spans this factor is crossed in equal ratio
 class Reason:
     feature: str
     always: bool  # The rules order it, whatever it shows.
+    now: Step  # How the case stands without it.
     outcomes: dict[str, Step]  # For some results, as they are written: how the case would then stand.
 
     @property
     def decisive(self) -> bool:
-        return len({None if step.refer else step.prediction for step in self.outcomes.values()}) > 1
+        return len({None if step.refer else step.prediction for step in (self.now, *self.outcomes.values())}) > 1
 
 
 def explain(model: Model, known: Values, feature: str, **terms: float | None) -> Reason:
     description, column = model.description, column_of(model.description, feature)
     results = likely_results(column)
-    steps = model.next_step([known | {feature: result} for result in results], None, 0, 0, **terms) if results else []
+    now, *steps = model.next_step([known, *(known | {feature: result} for result in results)], None, 0, 0, **terms)
     outcomes = {write_value(column, result): step for result, step in zip(results, steps, strict=True)}
-    return Reason(feature, bool(description.market.costs.always[description.index[feature]]), outcomes)
+    return Reason(feature, bool(description.market.costs.always[description.index[feature]]), now, outcomes)
 
 
 def likely_results(column: Column) -> list[Value]:

@@ -21,7 +21,7 @@ type Amount = float | np.ndarray
 
 BATCH_ROWS = 1024  # Enough to spread the cost of a call, and few enough to stay in the processor's cache.
 ANSWER_ROWS, IMAGE_ROWS = 64, 64  # Trees and the encoder hold far more numbers for each row.
-UNCOUNTED = 2**30  # Purchases: as many as what was spent can have paid for.
+UNCOUNTED = 2**30  # An unknown number of purchases. The graph then bounds it by what was spent.
 _LOADING = threading.Lock()  # `silence` is for one thread at a time.
 
 
@@ -107,7 +107,7 @@ class Runtime:
     def buy(
         self, values: np.ndarray, given: np.ndarray | None, price: Amount, limit: Amount, caution: float = 1
     ) -> Arrays:
-        """Each sample's case once the policy has stopped."""
+        """Each row's status, state and bill once the policy has stopped."""
         return in_batches(self._buy, BATCH_ROWS, **self._episodes(values, given, price, limit, caution))
 
     def purchases(self, cases: Arrays) -> Arrays:
@@ -172,7 +172,7 @@ class Runtime:
 
 
 def in_batches(function: Callable[..., Arrays], most: int, **inputs: np.ndarray) -> Arrays:
-    """Call `function` on batches of at `most` so many rows, one for each core at a time."""
+    """Call `function` on batches of at most `most` rows, one for each core at a time."""
     rows = len(next(iter(inputs.values())))
     if not rows:  # LiteRT takes no empty input: ask it for the shapes of one row.
         one_row = {name: np.zeros((1, *x.shape[1:]), x.dtype) for name, x in inputs.items()}
@@ -195,7 +195,7 @@ def joined(results: Iterable[Arrays]) -> Arrays:
 
 
 def _per_row(rows: int, dtype: type, *amounts: Amount) -> np.ndarray:
-    """`[amounts, rows]`. In a step of one case, each NumPy call counts: this makes one array for all."""
+    """`[amounts, rows]`. One array for all, since each allocation adds to the latency of a single row."""
     table: np.ndarray = np.empty((len(amounts), rows), dtype)
     for place, amount in enumerate(amounts):
         table[place] = amount

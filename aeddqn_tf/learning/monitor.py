@@ -30,10 +30,10 @@ class Monitor:
         self._writer = tf.summary.create_file_writer(str(folder / "logs")) if folder else None
 
     @contextlib.contextmanager
-    def stage(self, name: str, shown: bool = False) -> Iterator[None]:
-        """Time a stage. One that has no progress bar of its own can be `shown` with one."""
+    def stage(self, name: str, progress_bar: bool = False) -> Iterator[None]:
+        """Time a stage. `progress_bar` gives one to a stage that has none of its own."""
         start = time.perf_counter()
-        with self.bar(name, 1) if shown else tqdm(disable=True) as bar:
+        with self.bar(name, 1) if progress_bar else tqdm(disable=True) as bar:
             yield
             bar.update()
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start

@@ -90,7 +90,7 @@ def gaussians(fold: Fold, components: int) -> Iterator[Fit]:
             np.array([getattr(m, name) for m in mixtures]) for name in ("means_", "precisions_cholesky_", "weights_")
         )
         model = Gaussians(ranked[:size], means, whiteners, shares * np.bincount(fold.y, fold.weights)[:, None])
-        yield _dense(f"{size} columns", model, fold)
+        yield _dense(f"on {size} inputs", model, fold)
 
 
 def boosting(
@@ -133,7 +133,7 @@ def boosting(
             return
         held_out, done = held_out + logits(fold.held_out, done, rounds - done), rounds
         predict, graph = partial(logits, first=0, count=done), partial(Forest.of_boosting, booster, done)
-        yield Fit(f"{done} rounds", held_out, predict, graph, booster, done * options["num_class"] * depth)
+        yield Fit(f"{done} iterations", held_out, predict, graph, booster, done * options["num_class"] * depth)
 
 
 def extra_trees(fold: Fold) -> Iterator[Fit]:

@@ -78,7 +78,9 @@ def _from_table(task: Task, costs: Costs, train: Samples, validation: Samples) -
     held_out = HeldOut(samples, len(validation), may_miss=True, source_rows=real, complete=complete)
     if teacher:
         judged, real = (len(as_seen), real) if few else (len(validation), len(validation))
-        held_out = replace(held_out, labels=teacher.probabilities(as_seen[:judged]), real_rows=real)
+        held_out = replace(
+            held_out, teacher_probabilities=teacher.probabilities(as_seen[:judged]), independent_judged_rows=real
+        )
     return Lesson(problem, validation_problem, held_out, teacher)
 
 

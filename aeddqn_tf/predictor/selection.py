@@ -15,7 +15,7 @@ KEPT_SHARE = 0.8  # Of the features, in each round of elimination by gain.
 FEW = 14  # Among this few, each feature is judged by the held-out loss without it, which sees what others can replace.
 
 
-def offer_at_most(most: int | None, costs: Costs, train: Samples, seed: int) -> Costs:
+def restrict_to_best_features(most: int | None, costs: Costs, train: Samples, seed: int) -> Costs:
     """Recursive feature elimination (Guyon et al. 2002), with boosted trees.
 
     A feature that is always bought stays, and so does one that another requires, until that other has gone.

@@ -30,7 +30,7 @@ def plain_words(
             "the cost." + " It refers unclear cases to a person." * ("referred" in test)
         ),
         "How was it checked?": _trial(metrics, record),
-        "How often is it wrong?": _errors(wrong, refer),
+        "How often is it wrong?": _errors(wrong, refer) + _required_recall(metrics),
         "Whom does it miss?": _misses(wrong, y, classes),
         "What does it cost?": (
             f"On average it orders {test['mean_features']:.1f} pieces of information, "
@@ -68,6 +68,11 @@ def _errors(wrong: np.ndarray, refer: np.ndarray) -> str:
         f"{100 * share.value:.1f} in 100. Allowing for chance, the rate on similar cases is likely to lie between "
         f"{100 * share.low:.1f} and {100 * share.high:.1f} in 100."
     )
+
+
+def _required_recall(metrics: Metrics) -> str:
+    wanted = " and ".join(f"{100 * x:g} in 100 cases of “{name}”" for name, x in metrics.get("min_recall", {}).items())
+    return wanted and f" It was told to find at least {wanted}, and accepts false alarms to do so."
 
 
 def _misses(wrong: np.ndarray, y: np.ndarray, classes: list[str]) -> str:

@@ -75,7 +75,9 @@ def judge(metrics: Metrics) -> Verdict:
     ties = [rival for rival in others if rival.winner is None and rival.costs_at_most(NEARLY * budget)]
     sentences = [*_saving(metrics), *_in_mistake_costs(metrics)]
     if not priced:
-        sentences += map(_standing, [*ahead, *ties, *unchosen])
+        # The best model on all features may be another baseline's very point.
+        distinct = {_result(measure, rival.point): rival for rival in reversed([*ahead, *ties, *unchosen])}
+        sentences += [_standing(rival, metrics) for rival in reversed(distinct.values())]
         sentences += _leads_on_smaller_budgets(metrics)
     sentences += [f"{r.name} meets the guarantee only by {r.gives_up}." for r in others if r.gives_up]
     sentences += _best_subset(metrics)
@@ -94,7 +96,8 @@ def judge(metrics: Metrics) -> Verdict:
     if not others:
         return Verdict("mixed", "No baselines were run, so a simpler model may do as well.", sentences)
     if ties or any(rival.costs_at_most(budget) for rival in unchosen):
-        return Verdict("mixed", f"This {evidence} cannot tell the agent from a baseline.", sentences)
+        others_lead = f" of like cost, and a more expensive one has a {better} {measure.name}" * bool(ahead)
+        return Verdict("mixed", f"This {evidence} cannot tell the agent from a baseline{others_lead}.", sentences)
     if ahead or unchosen:
         headline = f"The agent is cheaper, but a more expensive baseline has a {better} {measure.name}."
         return Verdict("mixed", headline, sentences)
@@ -152,7 +155,7 @@ def _saving(metrics: Metrics) -> list[str]:
         saving = f", {percent(abs(saved))} {side} than the {amount(full_cost)} of all features"
     return [
         f"At its default point the agent's {measure.name} is {_result(measure, test)}{saving}.",
-        f"{least} gives {measure.text(unaided)}.",
+        f"{least} gives {measure.text(unaided)}{' while meeting the required recall' * ('min_recall' in metrics)}.",
     ]
 
 
@@ -173,7 +176,7 @@ def _in_mistake_costs(metrics: Metrics) -> list[str]:
     return sentences
 
 
-def _standing(rival: Rival) -> str:
+def _standing(rival: Rival, metrics: Metrics) -> str:
     """Of one that is not behind the default point."""
     result, measure, there = _result(rival.measure, rival.point), rival.measure, rival.point["agent"]
     if rival.winner is None:
@@ -181,6 +184,9 @@ def _standing(rival: Rival) -> str:
     sentence = f"{rival.name} is ahead of the default point beyond noise: {result}."
     if there["mean_cost"] > rival.agent["mean_cost"]:
         sentence += f" On that budget the agent has {measure.text(there)}."
+    for name in metrics.get("min_recall", {}):  # A threshold that finds more than it must also raises more alarms.
+        theirs, ours = (percent(point["recall"][name]) for point in (rival.point, rival.agent))
+        sentence += f" It finds {theirs} of {name!r}, and the default point {ours}."
     return sentence
 
 
@@ -213,9 +219,9 @@ def _leads_on_smaller_budgets(metrics: Metrics) -> list[str]:
         if leads := [point for point in cheaper if _leads_on_its_budget(point, measure)]:
             last, budgets = leads[-1], ", ".join(amount(point["mean_cost"]) for point in leads)
             sentences.append(
-                f"On a smaller budget ({budgets}) the {BASELINES[key].lower()} is ahead of the agent beyond noise: "
-                f"{_result(measure, last)}, against {measure.text(last['agent'])}. "
-                "That falls short of the default point."
+                f"On a smaller budget ({budgets}) the {BASELINES[key].lower()} is ahead of the agent beyond noise. "
+                f"It has {_result(measure, last)}, where the agent has {measure.text(last['agent'])}. "
+                "The agent's default point costs more, and is better than both."
             )
     return sentences
 

@@ -36,7 +36,7 @@ def run_experiment(task: Task, manifest: Manifest, folder: Path, export_dir: Pat
         model = load(version)
         bar.update()
 
-    with monitor.stage("test", shown=not task.folds):
+    with monitor.stage("test", progress_bar=not task.folds):
         agent = _test(task, manifest["id"], trained.features, model, folder, monitor)
         _write_answers(task, agent, folder / "test.csv")
         metrics = agent_metrics(agent)

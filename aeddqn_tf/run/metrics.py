@@ -37,7 +37,7 @@ def agent_metrics(agent: Tested) -> Metrics:
     default = description.curve[description.default]
     metrics: Metrics = {
         "metric": deciding_metric(record.goal),
-        "notes": description.notes,
+        "notes": description.notes + description.recall_rules(description.default),
         "full_cost": float(bill(record, "test", everything, in_turn=False)[0].mean()),
         "test": {
             **record.score(agent.outcome()),

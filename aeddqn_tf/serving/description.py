@@ -26,6 +26,7 @@ from aeddqn_tf.serving.unusual import Checks
 if TYPE_CHECKING:  # Using a model needs none of what training imports.
     from aeddqn_tf.task import Task
 
+EVEN_ODDS = 0.5  # A class as probable as this is the likeliest anyway.
 FORMAT = 2
 
 
@@ -135,6 +136,15 @@ class Description(Interface):
     @property
     def interface(self) -> Interface:
         return Interface(*(getattr(self, field.name) for field in fields(Interface)))
+
+    def recall_rules(self, point: int) -> list[str]:
+        """In words, the thresholds by which an operating point meets its required recalls."""
+        return [
+            f"To find at least {100 * recall:g}% of {self.classes[label]!r}, it gives that answer wherever its "
+            f"probability is {100 * self.points.accept_from[point][label]:.2g}% or more."
+            for label, recall in self.aim.min_recall.items()
+            if self.points.accept_from[point][label] < EVEN_ODDS
+        ]
 
     def find(self, names: Iterable[str]) -> list[int]:
         """Each named feature's index, whatever its letter case."""

@@ -53,14 +53,14 @@ class _Server:
         )
 
     def serving_default(self, sample: tf.Tensor) -> Tensors:
-        none = -tf.ones(tf.shape(sample)[:1], tf.float64)
-        return self.with_budget(sample, none, none)
+        no_limit = -tf.ones(tf.shape(sample)[:1], tf.float64)
+        return self.with_budget(sample, no_limit, no_limit)
 
     def next_feature(self, *inputs: tf.Tensor) -> Tensors:
         outputs = self.next_order(*inputs, tf.zeros_like(inputs[-1], tf.int32))
         del outputs["features"]
         if self._market.has_rounds:
-            outputs = _unless(tf.fill(tf.shape(outputs.pop("error")), NEEDS_ROUNDS), outputs)
+            outputs = _without_answers_on_error(tf.fill(tf.shape(outputs.pop("error")), NEEDS_ROUNDS), outputs)
         return outputs | {"done": outputs["feature_index"] < 0}
 
     def encode(self, image: tf.Tensor) -> Tensors:
@@ -80,20 +80,25 @@ class _Server:
             "rounds": cases["rounds"],
             "warning": self._warning(checked, True if self._description.image_shape else used),
         }
-        return _unless(self._error(bad, max_cost), outputs)
+        return _without_answers_on_error(self._error(bad, max_cost), outputs)
 
     def _step(
         self, values: tf.Tensor, known: tf.Tensor, unavailable: tf.Tensor, spent: tf.Tensor, budget: tf.Tensor,
         max_cost: tf.Tensor, rounds: tf.Tensor,
     ) -> Tensors:  # fmt: skip
-        """A feature that is known and missing cannot be had."""
+        """A feature that is marked as `known` but has no value counts as unavailable."""
         images, terms = bool(self._description.image_shape), self._description.points.select(budget, max_cost, tf)
         values, bad = (values, tf.reduce_any(tf.math.is_inf(values), axis=2)) if images else self._read(values)[:2]
-        values, counted = tf.where((known & ~bad)[..., None], values, np.nan), tf.math.is_finite(spent) & (spent >= 0)
-        so_far = self._market.ticks(tf.where(counted, spent, 0)), tf.fill(tf.shape(rounds), UNCOUNTED), rounds
+        values, spent_is_valid = (
+            tf.where((known & ~bad)[..., None], values, np.nan),
+            tf.math.is_finite(spent) & (spent >= 0),
+        )
+        so_far = self._market.ticks(tf.where(spent_is_valid, spent, 0)), tf.fill(tf.shape(rounds), UNCOUNTED), rounds
         case = self._functions["order"](values, unavailable | known, *so_far, **self._graph_terms(terms))
         order = listed(case["order"], self._market.rank, self._market)
-        error = tf.where(counted, self._error(bad & known, max_cost), "spent is not a finite number of 0 or more")
+        error = tf.where(
+            spent_is_valid, self._error(bad & known, max_cost), "spent is not a finite number of 0 or more"
+        )
         outputs = self._answer(values, case, terms) | {
             "cost": self._amount(case["cost"]),
             "feature": self._named(order[:, 0]),
@@ -103,7 +108,7 @@ class _Server:
                 values[:, :1, 0] if images else values[..., 0], self._description.checked_if_known
             ),
         }
-        outputs = _unless(tf.where(rounds < 0, "rounds is less than 0", error), outputs)
+        outputs = _without_answers_on_error(tf.where(rounds < 0, "rounds is less than 0", error), outputs)
         return outputs | {"done": outputs["feature_index"] < 0}
 
     def _read_samples(self, sample: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -148,7 +153,7 @@ class _Server:
         return answer | {"prediction": tf.gather(self._description.classes, answer["prediction"])}
 
     def _amount(self, ticks: tf.Tensor) -> tf.Tensor:
-        """The graph optimiser turns `/ scale` into an inexact product, and leaves this division alone."""
+        """With `divide_no_nan`, because the graph optimiser would turn a plain `/` into an inexact product."""
         return tf.math.divide_no_nan(tf.cast(ticks, tf.float64), np.float64(self._market.scale))
 
     def _named(self, features: tf.Tensor) -> tf.Tensor:
@@ -184,7 +189,7 @@ def _joined(names: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(tf.strings.reduce_join(names + tf.where(names != "", "|", ""), axis=1), r"\|$", "")
 
 
-def _unless(error: tf.Tensor, outputs: Tensors) -> Tensors:
+def _without_answers_on_error(error: tf.Tensor, outputs: Tensors) -> Tensors:
     """A row with an error has no answer: empty text, zeros, and -1 for a feature's index."""
 
     def blanked(name: str, x: tf.Tensor) -> tf.Tensor:

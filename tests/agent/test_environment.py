@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from aeddqn_tf.acquisition.costs import Costs
 from aeddqn_tf.acquisition.market import NO_LIMIT, Market
-from aeddqn_tf.agent.environment import NEVER, AcquisitionEnvironment
+from aeddqn_tf.agent.environment import NOT_YET, AcquisitionEnvironment
 from aeddqn_tf.agent.networks import InformationNetwork
 from aeddqn_tf.agent.policy import RecurrentNetwork
 from aeddqn_tf.agent.problem import Problem
@@ -127,7 +127,7 @@ def audit(costs, row, given, history):
     ledger.close(np.inf if end["limit"] == NO_LIMIT else end["limit"] / scale)
     assert (end["spent"] / scale, end["rounds"]) == (float(ledger.spent), ledger.rounds)
     for now in history:
-        seen, filled = now["seen_at"] < NEVER, now["features"] >= 0
+        seen, filled = now["seen_at"] < NOT_YET, now["features"] >= 0
         assert now["values"][:, 0].tolist() == np.where(seen, row[now["features"]], 0).tolist()
         bought_late = filled & costs.delayed[now["features"]] & ~given[now["features"]]
         assert (now["seen_at"] > now["ordered_at"]).tolist() == bought_late.tolist()

@@ -51,7 +51,7 @@ def test_thin_evidence_keeps_the_default_at_the_best_point():
 def test_with_a_teacher_a_point_at_half_the_cost_gets_the_benefit_of_the_doubt(cheaper_cost, point):
     y, wrong = np.arange(1000) % 2, {0: 500, cheaper_cost: 2, 10: 0}
     trials = scripted(y, lambda cost, _: (y ^ (np.arange(1000) < wrong[cost]), cost))
-    trials.held_out = replace(trials.held_out, labels=np.eye(2)[y], real_rows=1000)
+    trials.held_out = replace(trials.held_out, teacher_probabilities=np.eye(2)[y], independent_judged_rows=1000)
     assert default_point(trials, [trials(cost) for cost in wrong], margin=0.003) == point
 
 
@@ -105,5 +105,5 @@ def test_labels_are_drawn_in_the_teachers_proportions():
 
 def test_with_a_teacher_the_curve_ends_where_spending_no_longer_helps():
     trials, curve = missing(10_000, [900, 505, 500, 500])
-    trials.held_out = replace(trials.held_out, labels=np.eye(2)[trials.y[:, 0]])
+    trials.held_out = replace(trials.held_out, teacher_probabilities=np.eye(2)[trials.y[:, 0]])
     assert len(up_to_best(trials, curve)) == 2

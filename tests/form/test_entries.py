@@ -12,7 +12,7 @@ from aeddqn_tf.errors import InputError
 from aeddqn_tf.form.entries import read_value, write_value
 from aeddqn_tf.form.fields import Field
 from aeddqn_tf.form.history import History
-from aeddqn_tf.form.reasons import explain, likely_results
+from aeddqn_tf.form.reasons import Reason, explain, likely_results
 
 from .names import CLASSES, FLAG, FOLLOW_UP, LEFT, RIGHT
 
@@ -87,3 +87,8 @@ def test_a_result_is_decisive_only_if_it_could_change_the_answer_to_what_is_know
     for value, answer in zip((2.0, -2.0), CLASSES, strict=True):
         reason = explain(rules_model, {LEFT: value, RIGHT: value}, FLAG)
         assert not reason.decisive and [step.prediction for step in reason.outcomes.values()] == [answer] * 2
+
+
+def test_a_result_is_decisive_if_all_of_its_values_lead_away_from_the_present_answer():
+    now, then = (SimpleNamespace(refer=False, prediction=answer) for answer in ("sound", "faulty"))
+    assert Reason("oil", False, now, {"1": then, "2": then}).decisive

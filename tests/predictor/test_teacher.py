@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from aeddqn_tf.acquisition.costs import Costs
 from aeddqn_tf.data.dataset import Samples
-from aeddqn_tf.predictor.selection import offer_at_most
+from aeddqn_tf.predictor.selection import restrict_to_best_features
 from aeddqn_tf.predictor.teacher import Rows, fit_teacher
 
 
@@ -36,10 +36,10 @@ def test_few_features_keep_what_is_always_bought_and_what_the_best_requires(most
     x = np.random.default_rng(0).normal(size=(2000, 6, 1))
     y = 1 * (2 * x[:, 0, 0] + x[:, 1, 0] > 0)
     costs = Costs.of(np.ones(6), requires=[4, -1, -1, -1, -1, -1], always=np.arange(6) == 5)
-    assert np.flatnonzero(offer_at_most(most, costs, Samples(x, y, y), 0).offered).tolist() == kept
+    assert np.flatnonzero(restrict_to_best_features(most, costs, Samples(x, y, y), 0).offered).tolist() == kept
 
 
 def test_among_many_features_the_useful_ones_stay():
     x = np.random.default_rng(0).normal(size=(600, 40, 1))
     y = 1 * (x[:, 7, 0] + x[:, 31, 0] > 0)
-    assert {7, 31} < set(np.flatnonzero(offer_at_most(14, Costs.equal(40), Samples(x, y, y), 0).offered))
+    assert {7, 31} < set(np.flatnonzero(restrict_to_best_features(14, Costs.equal(40), Samples(x, y, y), 0).offered))

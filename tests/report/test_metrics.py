@@ -18,7 +18,7 @@ class TwoPoints:
 
     def __init__(self):
         curve = [{"mean_cost": cost, "price": 1 - cost, "max_cost": None} for cost in (0, 1)]
-        self.description, self.runs = SimpleNamespace(curve=curve, default=1, notes=[]), []
+        self.description, self.runs = SimpleNamespace(curve=curve, default=1, notes=[], recall_rules=lambda _: []), []
 
     def terms(self, budget=1, max_cost=1):
         return min(budget, max_cost) >= 1

@@ -69,7 +69,7 @@ def test_ten_rows_an_absent_class_and_no_purchases(invented_report):
     assert "too small to tell" in text
     assert "the agent buys nothing, and its accuracy is 50.0%" in text
     assert "absent 0 n/a n/a n/a n/a" in text
-    assert "Every case Answer a Right: 5 of 10, 50.0%" in text
+    assert "Every case Answer a Chart right: 5 of 10, 50.0%" in text
     assert "nan" not in text.split()
     assert "&lt;b&gt;data" in text
 

@@ -173,3 +173,16 @@ def test_the_plain_words_count_no_referral_as_an_error():
     answers = opening(metrics())
     assert "It referred 2 of the 4 cases. It was wrong in 1 of the 2 cases" in answers["How often is it wrong?"]
     assert "1 of the 3 cases that were really “b”" in answers["Whom does it miss?"]
+
+
+def test_a_tie_and_a_more_expensive_lead_are_both_in_the_headline_and_one_point_is_named_once():
+    run = metrics(baseline(0.9, 10))
+    run["baseline_points"] |= dict.fromkeys(("svm", "all_features"), baseline(0.95, 40))
+    verdict = judge(run)
+    assert verdict.headline.endswith("of like cost, and a more expensive one has a better accuracy.")
+    assert sum("95.0%" in sentence for sentence in verdict.sentences) == 1
+
+
+def test_with_a_required_recall_a_baselines_lead_comes_with_both_recalls():
+    run = metrics(baseline(0.95, 10) | {"recall": {"a": 0.82, "b": 0.99}}) | {"min_recall": {"a": 0.8}}
+    assert any(line.endswith("It finds 82.0% of 'a', and the default point 90.0%.") for line in judge(run).sentences)
