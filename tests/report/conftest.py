@@ -19,7 +19,7 @@ class Scripted:
     """Buys the first `purchases` columns that are not missing, and answers the class that the first names."""
 
     def recall_rules(self, point):
-        return []
+        return ()
 
     def __init__(self, task, purchases):
         self.classes, self.features, self.free = list(task.dataset.classes), list(task.features), set()
