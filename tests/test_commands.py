@@ -17,6 +17,7 @@ from aeddqn_tf.acquisition.terms import NEVER
 from aeddqn_tf.cli import main
 from aeddqn_tf.commands.summary import cheaper_budget
 from aeddqn_tf.inference.runtime import Runtime
+from aeddqn_tf.report.measures import MEASURES
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 
@@ -223,13 +224,8 @@ def test_a_run_that_diverges_says_so_and_exports_nothing(tmp_path, capsys):
     ("budgets", "option"), [([0, 1], []), ([0, 4, 10], []), ([0, 2, 7.00001, 9, 10], ["--budget", "7.001"])]
 )
 def test_the_suggested_budget_is_a_point_that_keeps_half_of_the_gain(budgets, option):
-    default = {"mean_cost": budgets[-1], "accuracy": budgets[-1] / 10}
-    metrics = {
-        "validation": default,
-        "test": default,
-        "curves": {"agent": [{"budget": b, "accuracy": b / 10} for b in budgets]},
-    }
-    assert cheaper_budget(metrics).split()[:2] == option
+    curve = [{"mean_cost": budget, "accuracy": budget / 10} for budget in budgets]
+    assert cheaper_budget(curve, curve[-1], MEASURES["accuracy"]).split()[:2] == option
 
 
 def test_predict_keeps_a_blank_row_and_remarks_on_a_missing_identifier(table_run, tmp_path, capsys):
@@ -272,10 +268,9 @@ def test_patches_of_another_size_are_another_model(patch_run, tmp_path, capsys):
     assert "differs from this model in its size of a feature," in capsys.readouterr().err
 
 
-def test_the_cheaper_budget_that_is_suggested_lies_below_the_cost_that_was_shown():
-    curve = [{"budget": budget, "accuracy": budget / 30} for budget in (0, 10, 20, 30)]
-    metrics = {"validation": {"mean_cost": 41}, "test": {"mean_cost": 29, "accuracy": 1}, "curves": {"agent": curve}}
-    assert "--budget 20 " in cheaper_budget(metrics)
+def test_the_suggested_budget_stands_beside_the_default_one():
+    curve = [{"mean_cost": budget, "accuracy": budget / 41} for budget in (0, 30, 41)]
+    assert cheaper_budget(curve, curve[-1], MEASURES["accuracy"]) == " --budget 30  # The default is 41."
 
 
 @pytest.fixture

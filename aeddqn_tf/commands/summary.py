@@ -4,15 +4,20 @@ import shlex
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from aeddqn_tf.commands.tables import REFERRED_TOO, figures, show
 from aeddqn_tf.evaluation.metrics import CrossValidation, Metrics, some_budgets
+from aeddqn_tf.evaluation.scores import Point
 from aeddqn_tf.report.folds import CLASSES_SHOWN, caveat, pooled_figures
 from aeddqn_tf.report.formats import percent, rounded_up
-from aeddqn_tf.report.measures import deciding_measure, recall_title
+from aeddqn_tf.report.measures import Measure, deciding_measure, recall_title
 from aeddqn_tf.report.verdict import cheapest_point, judge, rivals
 from aeddqn_tf.run.folder import METRICS
+from aeddqn_tf.serving.versions import read_description
+
+WELL_BELOW = 0.75  # As a share of the default point's cost.
 
 
 def show_results(metrics: Metrics) -> None:
@@ -57,20 +62,20 @@ def show_next_steps(version: Path, folder: Path, metrics: Metrics, options: Name
     unseen = data if named or options.test or Path(options.dataset, "test").is_dir() else "NEW_DATA"
     unseen += f" --data-dir {_near(options.data_dir)}" if options.data_dir else ""
     print(f"\nExport:  {_near(version)}\nReport:  {_near(folder / 'report.html')}\nMetrics: {_near(folder / METRICS)}")
-    print(f"\nNext:\n{command('evaluate')} --dataset {unseen}{cheaper_budget(metrics)}")
+    budget = cheaper_budget(read_description(version).curve, metrics["validation"], deciding_measure(metrics))
+    print(f"\nNext:\n{command('evaluate')} --dataset {unseen}{budget}")
     print(f"{command('predict')} {'IMAGE_OR_FOLDER' if named else data}")
     if options.label:
         print(command("ask"))
     print(f"  {tensorboard(folder)}")
 
 
-def cheaper_budget(metrics: Metrics) -> str:
+def cheaper_budget(curve: Sequence[Point], default: Point, measure: Measure) -> str:
     """The option for a point that is well below the default in cost, and keeps at least half of its gain."""
-    most = 0.75 * min(metrics["validation"]["mean_cost"], metrics["test"]["mean_cost"])
-    measure, curve = deciding_measure(metrics), metrics["curves"]["agent"]
-    useful = (point for point in curve if measure.lead(point, curve[0]) >= measure.lead(metrics["test"], point))
-    budgets = [point["budget"] for point in useful if 0 < point["budget"] <= most]
-    return f" --budget {rounded_up(max(budgets))}  # Cheaper than the default." if budgets else ""
+    useful = (point for point in curve if measure.lead(point, curve[0]) >= measure.lead(default, point))
+    budgets = [point["mean_cost"] for point in useful if 0 < point["mean_cost"] <= WELL_BELOW * default["mean_cost"]]
+    remark = f"The default is {rounded_up(default['mean_cost'])}."
+    return f" --budget {rounded_up(max(budgets))}  # {remark}" if budgets else ""
 
 
 def tensorboard(folder: Path) -> str:

@@ -74,7 +74,7 @@ class Pages:
             if all(field.settled for field in fields):
                 return self._next(history.with_order({field.feature: field.value for field in fields}))
         explained, known = step.features[:FEATURES_EXPLAINED], history.in_use
-        reasons = [explain(self.model, known, feature, **self.terms) for feature in explained]
+        reasons = [explain(self.model, known, step, feature, **self.terms) for feature in explained]
         own_cost = history.description.market.costs.own[history.description.find(step.features)].sum()
         return self._render("order", fields=fields, reasons=reasons, shared=step.cost - own_cost, **standing)
 

@@ -26,10 +26,10 @@ class Reason:
         return len({None if step.refer else step.prediction for step in (self.now, *self.outcomes.values())}) > 1
 
 
-def explain(model: Model, known: Values, feature: str, **terms: float | None) -> Reason:
+def explain(model: Model, known: Values, now: Step, feature: str, **terms: float | None) -> Reason:
     description, column = model.description, column_of(model.description, feature)
     results = likely_results(column)
-    now, *steps = model.next_step([known, *(known | {feature: result} for result in results)], None, 0, 0, **terms)
+    steps = model.next_step([known | {feature: result} for result in results], None, 0, 0, **terms) if results else []
     outcomes = {write_value(column, result): step for result, step in zip(results, steps, strict=True)}
     return Reason(feature, bool(description.market.costs.always[description.index[feature]]), now, outcomes)
 

@@ -75,9 +75,7 @@ def judge(metrics: Metrics) -> Verdict:
     ties = [rival for rival in others if rival.winner is None and rival.costs_at_most(NEARLY * budget)]
     sentences = [*_saving(metrics), *_in_mistake_costs(metrics)]
     if not priced:
-        # The best model on all features may be another baseline's very point.
-        distinct = {_result(measure, rival.point): rival for rival in reversed([*ahead, *ties, *unchosen])}
-        sentences += [_standing(rival, metrics) for rival in reversed(distinct.values())]
+        sentences += [_standing(rival, metrics) for rival in _distinct([*ahead, *ties, *unchosen])]
         sentences += _leads_on_smaller_budgets(metrics)
     sentences += [f"{r.name} meets the guarantee only by {r.gives_up}." for r in others if r.gives_up]
     sentences += _best_subset(metrics)
@@ -124,6 +122,14 @@ def _rival(name: str, point: BaselinePoint, measure: Measure, metrics: Metrics) 
     else:
         lead_se = point.get("default_lead_se", lead_se)
     return Rival(name, point, test, measure, lead_se, _gives_up(point, metrics))
+
+
+def _distinct(found: list[Rival]) -> list[Rival]:
+    """Each model once. The best on all features may be another baseline's very point."""
+    first: dict[tuple[str | None, float, float], Rival] = {}
+    for rival in found:
+        first.setdefault((rival.point.get("family"), rival.measure.of(rival.point), rival.point["mean_cost"]), rival)
+    return list(first.values())
 
 
 def _gives_up(point: BaselinePoint, metrics: Metrics) -> str | None:
@@ -186,7 +192,8 @@ def _standing(rival: Rival, metrics: Metrics) -> str:
         sentence += f" On that budget the agent has {measure.text(there)}."
     for name in metrics.get("min_recall", {}):  # A threshold that finds more than it must also raises more alarms.
         theirs, ours = (percent(point["recall"][name]) for point in (rival.point, rival.agent))
-        sentence += f" It finds {theirs} of {name!r}, and the default point {ours}."
+        finds = "finds or refers" if "referred" in rival.agent else "finds"
+        sentence += f" It {finds} {theirs} of {name!r}, and the default point {ours}."
     return sentence
 
 

@@ -89,10 +89,8 @@ class _Server:
         """A feature that is marked as `known` but has no value counts as unavailable."""
         images, terms = bool(self._description.image_shape), self._description.points.select(budget, max_cost, tf)
         values, bad = (values, tf.reduce_any(tf.math.is_inf(values), axis=2)) if images else self._read(values)[:2]
-        values, spent_is_valid = (
-            tf.where((known & ~bad)[..., None], values, np.nan),
-            tf.math.is_finite(spent) & (spent >= 0),
-        )
+        values = tf.where((known & ~bad)[..., None], values, np.nan)
+        spent_is_valid = tf.math.is_finite(spent) & (spent >= 0)
         so_far = self._market.ticks(tf.where(spent_is_valid, spent, 0)), tf.fill(tf.shape(rounds), UNCOUNTED), rounds
         case = self._functions["order"](values, unavailable | known, *so_far, **self._graph_terms(terms))
         order = listed(case["order"], self._market.rank, self._market)

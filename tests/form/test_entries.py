@@ -83,9 +83,12 @@ def test_a_correction_may_not_add_a_round_beyond_the_most(rules_model):
 
 
 def test_a_result_is_decisive_only_if_it_could_change_the_answer_to_what_is_known(rules_model):
-    assert explain(rules_model, {RIGHT: 0.0}, LEFT).decisive
+    def reason_for(feature, known):
+        return explain(rules_model, known, rules_model.next_step([known])[0], feature)
+
+    assert reason_for(LEFT, {RIGHT: 0.0}).decisive
     for value, answer in zip((2.0, -2.0), CLASSES, strict=True):
-        reason = explain(rules_model, {LEFT: value, RIGHT: value}, FLAG)
+        reason = reason_for(FLAG, {LEFT: value, RIGHT: value})
         assert not reason.decisive and [step.prediction for step in reason.outcomes.values()] == [answer] * 2
 
 

@@ -183,6 +183,14 @@ def test_a_tie_and_a_more_expensive_lead_are_both_in_the_headline_and_one_point_
     assert sum("95.0%" in sentence for sentence in verdict.sentences) == 1
 
 
-def test_with_a_required_recall_a_baselines_lead_comes_with_both_recalls():
+def test_two_models_with_equal_figures_are_both_named():
+    run = metrics(baseline(0.9, 10))
+    run["baseline_points"] |= {key: baseline(0.95, 40) | {"family": key} for key in ("svm", "all_features")}
+    assert sum("95.0%" in sentence for sentence in judge(run).sentences) == 2
+
+
+@pytest.mark.parametrize(("referrals", "finds"), [({}, "finds"), ({"referred": 0.1}, "finds or refers")])
+def test_with_a_required_recall_a_baselines_lead_comes_with_both_recalls(referrals, finds):
     run = metrics(baseline(0.95, 10) | {"recall": {"a": 0.82, "b": 0.99}}) | {"min_recall": {"a": 0.8}}
-    assert any(line.endswith("It finds 82.0% of 'a', and the default point 90.0%.") for line in judge(run).sentences)
+    run["test"] |= referrals
+    assert any(line.endswith(f"It {finds} 82.0% of 'a', and the default point 90.0%.") for line in judge(run).sentences)
