@@ -206,7 +206,7 @@ def _only(where: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
 
 def to_litert(function: Traced) -> bytes:
     module, concrete = tf.Module(), function.get_concrete_function()
-    module.function, module.weights = function, list(concrete.variables)
+    module.weights = list(concrete.variables)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete], module)
     with silence(), contextlib.redirect_stdout(io.StringIO()):
         return converter.convert()

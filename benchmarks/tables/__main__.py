@@ -7,6 +7,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.runs import TINY
 from benchmarks.tables.catalogue import TABLES, write_files
 from benchmarks.tables.figures import Results, show_figures
 from benchmarks.tables.jobs import Job
@@ -19,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     out, configs = options.out / "tiny" if options.tiny else options.out, options.config
     if options.tiny:
         out.mkdir(parents=True, exist_ok=True)
-        (out / "tiny.toml").write_text("agent.updates = 50\nevaluation.baselines = false\n")
+        (out / "tiny.toml").write_text(f"{TINY}evaluation.baselines = false\n")
         configs = [out / "tiny.toml", *configs]
     jobs = {}
     for name in options.only:

@@ -15,7 +15,7 @@ from benchmarks import problems
 
 Frames = tuple[pd.DataFrame, pd.DataFrame]  # Training rows, and test rows. Every seed has the same.
 
-TINY_ROWS = 300
+TINY_ROWS = 120
 # The pixels of Norcliffe et al. 2025, counted row by row.
 MNIST_PIXELS = "153 154 210 211 243 269 271 295 327 348 350 375 405 409 427 430 461 514 543 655"
 FASHION_PIXELS = "10 38 121 146 202 246 248 341 343 362 406 434 454 490 546 574 580 602 742 770"

@@ -3,9 +3,9 @@ import pytest
 from aeddqn_tf import AEDDQNClassifier
 from benchmarks.problems import pointer, xor
 
-PROBLEMS = pytest.mark.parametrize(
-    ("problem", "most"), [(pointer, 11.5), pytest.param(xor, 2.5, marks=pytest.mark.slow)]
-)
+pytestmark = pytest.mark.slow
+
+PROBLEMS = pytest.mark.parametrize(("problem", "most"), [(pointer, 11.5), (xor, 2.5)])
 # Near a price of 0, even a greedy agent buys a first bit on a whim, and one time in five it is a right one.
 PRICE = 0.05
 
@@ -24,7 +24,6 @@ def test_default_settings_find_the_cheap_way(problem, most):
     assert solves(classifier.set_params(price=PRICE), problem, most)
 
 
-@pytest.mark.slow
 @PROBLEMS
 def test_a_discount_of_zero_does_not(problem, most):
     x, y, costs = problem(2000, seed=0)
@@ -32,7 +31,6 @@ def test_a_discount_of_zero_does_not(problem, most):
     assert not solves(classifier, problem, most)
 
 
-@pytest.mark.slow
 def test_a_hard_limit_looks_ahead_only_where_there_is_room():
     """Below 11 the pointer is of no use, and one expensive feature is right 62.5% of the time."""
     x, y, costs = pointer(3000, seed=0)
