@@ -1,5 +1,6 @@
 """Small runs of the real command, each trained once and shared by the tests that read it."""
 
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from aeddqn_tf.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # Tracing makes millions of objects, and few of them are garbage.
 
 QUICK = """
 [encoder]

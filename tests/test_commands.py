@@ -146,7 +146,8 @@ def test_a_finished_run_exports_the_same_model_to_a_new_folder(table_run, table_
     pd.testing.assert_frame_equal(aeddqn_tf.load(tmp_path).predict(rows), table_model.predict(rows))
 
 
-@pytest.mark.parametrize(("same", "scored"), [(True, "1"), pytest.param(False, "2", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("same", "scored"), [(True, "1"), (False, "2")])
 def test_a_resumed_run_reuses_an_export_only_if_it_is_the_same_model(patch_run, tmp_path, same, scored):
     run, export = shutil.copytree(patch_run.folder, tmp_path / "run"), shutil.copytree(patch_run.export, tmp_path / "m")
     (run / "metrics.json").unlink()

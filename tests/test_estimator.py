@@ -34,6 +34,7 @@ def test_a_frame_with_text_labels_from_fit_to_export(table_run, tmp_path, monkey
     assert twice.set_params(max_cost=3).purchases(x).cost.max() <= 3 < bought.cost.max()
 
 
+@pytest.mark.slow
 def test_frames_are_matched_by_name_after_a_fit_on_an_array():
     x, y = load_wine(return_X_y=True)
     classifier = AEDDQNClassifier(config=TINY).fit(x, y)
@@ -43,6 +44,7 @@ def test_frames_are_matched_by_name_after_a_fit_on_an_array():
         np.testing.assert_array_equal(classifier.predict_proba(named), classifier.predict_proba(x))
 
 
+@pytest.mark.slow
 def test_image_arrays():
     digits = load_digits()
     classifier = AEDDQNClassifier(config=TINY).fit(digits.images / 16, digits.target)

@@ -22,6 +22,7 @@ def at_the_top(classifier):
     return classifier.set_params(budget=classifier.curve_.mean_cost.max())
 
 
+@pytest.mark.slow
 def test_on_noise_it_buys_nothing_and_with_a_max_error_refers_everyone():
     x, y, fresh, _ = split(problems.noise, 600, 200)
     result = AEDDQNClassifier(max_error=0.1, config={"agent": {"updates": 50}}).fit(x, y).purchases(fresh)

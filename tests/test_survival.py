@@ -64,16 +64,11 @@ def assert_resumes(run, unbroken):
     assert [path.name for path in run.export.glob("[!.]*")] == ["1"] and (run.folder / "report.html").exists()
 
 
-@pytest.mark.parametrize(
-    ("stages", "how", "seed"),
-    [
-        (["agent", "export"], signal.SIGKILL, 0),
-        *(pytest.param(list(STAGES), how, seed, marks=pytest.mark.slow) for seed, how in enumerate([9, 9, 2], 1)),
-    ],
-)
-def test_a_run_stopped_again_and_again_ends_as_accurate(tmp_path, latent_run, stages, how, seed):
+@pytest.mark.slow
+@pytest.mark.parametrize(("how", "seed"), [(signal.SIGKILL, 1), (signal.SIGKILL, 2), (signal.SIGINT, 3)])
+def test_a_run_stopped_again_and_again_ends_as_accurate(tmp_path, latent_run, how, seed):
     run, random = quick_run(tmp_path, "--dataset", "digits"), np.random.default_rng(seed)
-    for stage in stages:
+    for stage in STAGES:
         assert "Traceback" not in stop(run, stage, how, random)
     assert_resumes(run, latent_run)
 
@@ -115,6 +110,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, patch_run, capsys):
     assert main(arguments) == 0
 
 
+@pytest.mark.slow
 def test_a_seed_repeats(tmp_path, patch_run):
     assert main([*patch_run.arguments, f"--out={tmp_path / 'run'}", f"--export-dir={tmp_path / 'model'}"]) == 0
     assert (tmp_path / "run/test.csv").read_text() == (patch_run.folder / "test.csv").read_text()

@@ -49,7 +49,7 @@ def tiny_preset(folder, kind):
 
 
 @with_hub
-@pytest.mark.parametrize("kind", ["transformer", "convolutions"])
+@pytest.mark.parametrize("kind", ["transformer", pytest.param("convolutions", marks=pytest.mark.slow)])
 def test_an_export_holds_its_backbone_and_answers_alike_everywhere(kind, photographs, tmp_path):
     preset = tiny_preset(tmp_path / "preset", kind)
     run = train(tmp_path / "run", "--dataset", photographs, "--backbone", preset)
@@ -67,6 +67,7 @@ def test_an_export_holds_its_backbone_and_answers_alike_everywhere(kind, photogr
 
 
 @with_hub
+@pytest.mark.slow
 def test_each_photograph_passes_through_the_backbone_once(photographs, tmp_path, monkeypatch):
     import tensorflow as tf
 

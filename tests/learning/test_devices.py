@@ -38,6 +38,7 @@ for slopes in ([1.0, 6e4], [6e4, 1.0], [1.0, 3.0]):
 """
 
 
+@pytest.mark.slow
 def test_an_overflow_on_either_replica_skips_the_step_on_both():
     result = subprocess.run([sys.executable, "-c", TWO_REPLICAS], capture_output=True, text=True, timeout=240)
     assert result.returncode == 0, result.stderr

@@ -18,14 +18,14 @@ from aeddqn_tf.task import make_task
 class Scripted:
     """Buys the first `purchases` columns that are not missing, and answers the class that the first names."""
 
-    def recall_rules(self, point):
-        return ()
+    notes = ("Recall of <b>sick</b> is at least 95%.",)
 
     def __init__(self, task, purchases):
         self.classes, self.features, self.free = list(task.dataset.classes), list(task.features), set()
         self.description, self.model, self.default, self.purchases = self, "scripted", 0, purchases
 
-    notes = ("Recall of <b>sick</b> is at least 95%.",)
+    def recall_rules(self, point):
+        return ()
 
     def terms(self, **terms):
         return 0

@@ -55,6 +55,7 @@ def test_a_patch_that_overhangs_is_uncovered_in_its_place():
     assert np.argwhere((picture == 7).all(axis=2)).tolist() == [[2, 4], [3, 4]]
 
 
+@pytest.mark.slow
 def test_many_classes_and_features_make_a_small_page(invented_report):
     report = invented_report([f"c{i}" for i in range(1000)], [f"f{i}" for i in range(3000)], 2000, 100)
     text = words(report.read_text("utf-8"))

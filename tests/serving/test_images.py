@@ -131,6 +131,7 @@ def test_12_bits_in_16_read_as_the_8_bit_image(channels, decode):
     np.testing.assert_array_equal(decode(tf.constant([deep_png(channels, 16)]), 12), prepare(plain, SHAPE))
 
 
+@pytest.mark.slow
 def test_a_12_bit_model_scales_alike_in_training_predict_and_serving(tmp_path, train_quickly):
     """Half of the images are dim: scaled by their own brightest pixel, they would come out bright."""
     labels = np.arange(40) % 2
