@@ -114,7 +114,9 @@ def _exif_orientation(exif: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(tf.cast(tf.gather(octets, places), tf.int64) * weights, axis=-1)
 
     directory = number(tf.constant(4, tf.int64), 4)
-    tags = directory + 2 + 12 * tf.range(number(directory, 2))
+    # No more tags than the bytes can hold: with no directory, the byte order itself reads as a count of thousands.
+    count = tf.minimum(number(directory, 2), tf.size(octets, tf.int64) // 12 + 1)
+    tags = directory + 2 + 12 * tf.range(count)
     values = tf.where(number(tags + 2, 2) == LONG_TYPE, number(tags + 8, 4), number(tags + 8, 2))
     found = values[number(tags, 2) == ORIENTATION_TAG]
     return tf.saturate_cast(tf.reduce_max(tf.pad(found, [[0, 1]], constant_values=-1)), tf.int32)
